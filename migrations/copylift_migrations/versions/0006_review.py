@@ -1,0 +1,8 @@
+"""Review and approval of copy."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""The writer's records."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

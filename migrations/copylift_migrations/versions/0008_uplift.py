@@ -1,0 +1,8 @@
+"""Intervals of the uplift model's scores."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
