@@ -118,8 +118,8 @@ def prepare(workspace, events, days):
         with workspace.engine.begin() as connection:
             lifecycle.create(connection, PLAN)
             lifecycle.start(connection, PLAN.key, START)
-    for day in range(-DAYS_BEFORE if fresh else next_day(workspace), days):
-        load_days(workspace, [day], events)
+    for day in range(-DAYS_BEFORE if fresh else next_day(workspace), days, 7):
+        load_days(workspace, range(day, min(day + 7, days)), events)
         rollups.refresh(workspace)
     with workspace.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql("VACUUM ANALYZE events, order_lines")

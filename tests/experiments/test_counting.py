@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from copylift.events.configuring import configure_shop
 from copylift.events.removal import erase_visitor
 from copylift.experiments import lifecycle, reading, registry
 from copylift.experiments.cohorts import Cohorts
 from copylift.experiments.rollup import refresh_all
+from copylift.store.schema.experiments import cohort_members
 from tests.experiments.conftest import START, checks, day, event, ids, orders, result, traffic, views
 
 REVENUE = "revenue_per_visitor"
@@ -84,10 +86,11 @@ def test_an_erased_visitor_leaves_the_rollup(shop, visitor):
     assert shop.read().enrolled == 4
     erase_visitor(shop.workspace, visitor)
     refresh_all(shop.workspace)
-    stored = shop.do(
-        lambda connection: list(Cohorts(connection, registry.get(connection, "t")).each(["visitor_id"]))
-    )
-    assert visitor not in pl.concat(stored)["visitor_id"]
+    with shop.workspace.engine.connect() as connection:
+        cohorts = Cohorts(connection, registry.get(connection, "t"))
+        stored = {name for day in cohorts.days() for name in cohorts.read(day, "visitors")["visitor_id"]}
+        assert stored == set(connection.scalars(sa.select(cohort_members.c.visitor_id)))
+    assert visitor not in stored
     assert shop.read().enrolled == 3
 
 
@@ -231,8 +234,8 @@ def test_a_refreshed_rollup_equals_one_rebuilt_in_parts(shop, monkeypatch):
     assert refreshed.mixed_units > 0
 
 
-def test_a_daily_refresh_reads_no_events_from_before_the_open_windows(shop, monkeypatch):
-    shop.start()
+def test_a_daily_refresh_reads_nothing_from_before_the_open_windows(shop, monkeypatch):
+    shop.start(metrics={"capped": {"total": "views", "cap": 0.9}}, secondary=["capped"])
     everyone = shop.assigned(100)
     shop.send(*(views(everyone, at + 0.5) for at in range(20)))
     shop.read()
@@ -240,6 +243,11 @@ def test_a_daily_refresh_reads_no_events_from_before_the_open_windows(shop, monk
     monkeypatch.setattr("copylift.experiments.reading.Activity", lambda *parts, make=reading.Activity: (
         read.append(parts[0]) or make(*parts)
     ))  # fmt: skip
+    opened = []
+    monkeypatch.setattr(
+        Cohorts, "read", lambda *given, read=Cohorts.read: opened.append(given[1]) or read(*given)
+    )
     shop.send(views(shop.assigned(110), 20.5))
     assert shop.read().enrolled == 110
     assert read[0]["occurred_at"].min() > START + timedelta(days=19)
+    assert START.date() not in opened

@@ -135,22 +135,28 @@ def _derive_loaded(connection: sa.Connection, import_ids: Sequence[int]) -> None
         )
     changes.record_visitors(connection, changes.record_loads(connection, import_ids, earliest), affected)
     orders.derive(connection, sa.union_all(*stale))
-    if _find_usual_currency(connection):
+    if _find_usual_currency(connection, among=order_lines.c.order_id.in_(loaded)):
         changes.record_everything(connection)
 
 
-def _find_usual_currency(connection: sa.Connection) -> bool:
-    """True if revenue was counted in one currency and is now counted in another."""
+def _find_usual_currency(connection: sa.Connection, among: sa.ColumnElement[bool] | None = None) -> bool:
+    """True if revenue was counted in one currency and is now counted in another.
+
+    `among` picks the new lines. Where the usual currency leads those too, the old ones need no recount.
+    """
     chosen, before = connection.execute(sa.select(*shop.c["currency", "usual_currency"])).one()
     if chosen:
         return False
-    usual = connection.scalar(
+    commonest = (
         sa.select(order_lines.c.currency)
         .where(order_lines.c.currency.is_not(None))
         .group_by(order_lines.c.currency)
         .order_by(sa.func.count().desc(), order_lines.c.currency)
         .limit(1)
     )
+    if among is not None and connection.scalar(commonest.where(among)) in (before, None):
+        return False
+    usual = connection.scalar(commonest)
     if usual != before:
         connection.execute(shop.update().values(usual_currency=usual))
     return before is not None and usual != before

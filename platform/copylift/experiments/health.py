@@ -68,8 +68,8 @@ def logging_faults(tallies: Counter[str], enrolled: int) -> Iterator[Finding]:
         yield Finding(
             "early_orders",
             False,
-            f"Orders that came before their visitor's first exposure do not count: {early:,} did. "
-            "If that is many, check the clocks and that exposures are sent when the page shows.",
+            f"Orders that came before their visitor's first exposure do not count: {early:,} did, by less "
+            "than a day. If that is many, check the clocks and that exposures are sent when the page shows.",
         )
     if unconverted := tallies["unconverted_orders"]:
         yield Finding(

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from copylift.events import activity
 from copylift.experiments.metrics import ORDER_TOTALS, event_total
 from copylift.experiments.plan import Plan
-from copylift.experiments.totals import LOOK_BACK, MOMENT, Activity, Course, needed_totals
+from copylift.experiments.totals import EARLY, LOOK_BACK, MOMENT, Activity, Course, needed_totals
 from copylift.store.bulk import read_frame, temporary
 
 EVENTS_AT_ONCE = 8_000_000
@@ -38,7 +38,7 @@ def read_activity(
     types = sorted({event_total(total)[1] for total in needed_totals(plan) if total not in ORDER_TOTALS})
     events = activity.everything(visitors)
     during = _between(events, since, course.end)
-    orders = _orders(activity.order_lines(visitors), course)
+    orders = _orders(activity.order_lines(visitors), course, since)
     with _without_nested_loops(connection):
         parts = (
             connection.execute(sa.select(sa.func.count()).where(during)).scalar_one() // EVENTS_AT_ONCE + 1
@@ -98,13 +98,14 @@ def _events(events: sa.Subquery, exposure: Condition, types: list[str]) -> sa.Se
     ).where(sa.or_(events.c.type.in_(types), exposure))
 
 
-def _orders(lines: sa.Subquery, course: Course) -> sa.Select[*tuple[Any, ...]]:
+def _orders(lines: sa.Subquery, course: Course, since: datetime) -> sa.Select[*tuple[Any, ...]]:
+    before = _between(lines, course.start - LOOK_BACK, course.start)
     return sa.select(
         *lines.c["visitor_id", "occurred_at", "order_id", "product_id", "quantity"],
         sa.cast(lines.c.revenue, sa.Double).label("revenue"),
         sa.or_(lines.c.refunded_quantity > 0, lines.c.refunded_amount > 0).label("refunded"),
         sa.and_(lines.c.amount.is_not(None), lines.c.revenue.is_(None)).label("unconverted"),
-    ).where(_between(lines, course.start - LOOK_BACK, course.end))
+    ).where(before | _between(lines, max(course.start, since - EARLY), course.end))
 
 
 def _before(

@@ -1,6 +1,7 @@
 """Keeping a test's cohorts up to date with the events."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
 
@@ -15,17 +16,18 @@ from copylift.events.shop import read_shop
 from copylift.experiments import registry
 from copylift.experiments.assignment import OUTSIDE, Assigner
 from copylift.experiments.cohorts import Cohorts
+from copylift.experiments.metrics import cap_at
 from copylift.experiments.plan import Plan
 from copylift.experiments.reading import exposed_to, read_activity
 from copylift.experiments.registry import Experiment
 from copylift.experiments.scope import read_categories
-from copylift.experiments.summaries import Caps, counted
-from copylift.experiments.totals import Course, add_up, enter, needed_totals
-from copylift.store.bulk import read_frame, temporary
+from copylift.experiments.summaries import Caps
+from copylift.experiments.totals import Course, add_up, enter
+from copylift.store.bulk import read_frame
 from copylift.store.schema.experiments import experiment_rollups as rollups
 from copylift.store.workspace import Workspace
 
-FORMAT = 1  # raise it when the cohorts' columns or meaning change, and they are rebuilt
+FORMAT = 2  # raise it when the cohorts' columns or meaning change, and they are rebuilt
 
 
 def refresh_all(workspace: Workspace) -> None:
@@ -63,15 +65,9 @@ def refresh(connection: sa.Connection, experiment: Experiment) -> Caps:
     if touched is None:
         cohorts.clear()
     else:
-        touched = sa.select(temporary(connection, "touched_visitors", touched))
+        touched = cohorts.unsettled(touched, first_day)
     stale = pl.DataFrame() if touched is None else read_frame(connection, touched)
-    _replace(
-        cohorts,
-        first_day,
-        stale,
-        _recompute(connection, experiment, course, cohorts, first_day, touched),
-        caps,
-    )
+    _replace(cohorts, first_day, stale, _recompute(connection, experiment, course, first_day, touched), caps)
 
     if (new_caps := _caps(cohorts, experiment.plan)) != caps:
         for day in cohorts.days():
@@ -92,19 +88,14 @@ def _recompute(
     connection: sa.Connection,
     experiment: Experiment,
     course: Course,
-    cohorts: Cohorts,
     first_day: date,
     touched: sa.SelectBase | None,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     plan, categories = experiment.plan, read_categories(connection, experiment)
     since = max(course.start, course.dawn(first_day))
-    settled = [cohorts.read(day, "visitors", ["visitor_id"]) for day in cohorts.days() if day < first_day]
     parts = []
     for activity in read_activity(connection, plan, course, exposed_to(plan.key), since, touched):
         visitors = enter(activity.events, course)
-        if settled:
-            back = pl.concat(settled).join(visitors, on="visitor_id", how="semi")
-            visitors = visitors.join(back, on="visitor_id", how="anti")
         visitors, by_category = add_up(_checked(visitors, experiment), activity, course, plan, categories)
         arm = pl.col("arm").cast(pl.Enum(plan.arm_names), strict=False).to_physical().cast(pl.Int8)
         # One id has one hash, so of two arms logged under it, one is wrong. Two ids may rightly differ.
@@ -134,6 +125,7 @@ def _replace(
     """Take the stale visitors out of the cohorts from `first_day` on, and put the fresh rows in."""
     stored = {day for day in cohorts.days() if day >= first_day}
     by_day = [rows.partition_by("day", as_dict=True) for rows in fresh]
+    replaced = [fresh[0].clear()]
     for day in sorted(stored | {day for (day,) in by_day[0]}):
         parts = [found.get((day,), rows.clear()) for found, rows in zip(by_day, fresh, strict=True)]
         if day in stored:
@@ -142,17 +134,24 @@ def _replace(
             gone = stale.join(old[0], on="visitor_id", how="semi")
             if gone.is_empty() and parts[0].is_empty():
                 continue
+            replaced.append(old[0].join(gone, on="visitor_id", how="semi"))
             kept = (rows.join(gone, on="visitor_id", how="anti") for rows in old)
             parts = [pl.concat(both) for both in zip(kept, parts, strict=True)]
         cohorts.write(day, parts[0], parts[1], caps)
+    cohorts.change_members(pl.concat(replaced), fresh[0])
 
 
 def _caps(cohorts: Cohorts, plan: Plan) -> Caps:
     """Rounded to two digits, so that they settle: a new cap means summarising every cohort again."""
-    capped = {name: metric for name, metric in plan.measured.items() if metric.cap}
-    if not capped or not cohorts.days():
-        return {}
-    visitors = counted(pl.concat(cohorts.each(["arm", "explored", *needed_totals(plan)])))
+    days = cohorts.sizes()
+
+    def cap(name: str, side: int, quantile: float) -> float:
+        counts = sum((Counter(day[name][side]) for day in days), Counter[str]())
+        sizes = np.repeat([float(size) for size in counts], list(counts.values())) if counts else []
+        return float(f"{cap_at(pl.Series(sizes, dtype=pl.Float64), quantile):.2g}")
+
     return {
-        name: [float(f"{cap:.2g}") for cap in metric.caps(visitors) or ()] for name, metric in capped.items()
+        name: [cap(name, side, metric.cap) for side in range(len(metric.totals))]
+        for name, metric in plan.measured.items()
+        if metric.cap and days
     }

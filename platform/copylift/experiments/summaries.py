@@ -61,6 +61,20 @@ def tallies(visitors: pl.DataFrame) -> dict[str, int]:
     }
 
 
+def sizes(visitors: pl.DataFrame, plan: Plan) -> dict[str, list[dict[str, int]]]:
+    """For each side of each capped metric, how many of one day's visitors had each size, to three digits."""
+
+    def counts(side: pl.Expr) -> dict[str, int]:
+        found = counted(visitors).select(size=side.abs().round_sig_figs(3)).filter(pl.col("size") > 0)
+        return {str(size): count for size, count in found["size"].value_counts().iter_rows()}
+
+    return {
+        name: [counts(side) for side in metric.sides()[: len(metric.totals)]]
+        for name, metric in plan.measured.items()
+        if metric.cap
+    }
+
+
 def summarise(visitors: pl.DataFrame, by_category: pl.DataFrame, plan: Plan, caps: Caps) -> pl.DataFrame:
     """One day's moments."""
     visitors = counted(visitors)

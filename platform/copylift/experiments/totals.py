@@ -11,6 +11,8 @@ from copylift.experiments.metrics import BEFORE, ORDER_TOTALS, RETURNING, event_
 from copylift.experiments.plan import Plan
 
 LOOK_BACK = timedelta(days=28)
+EARLY = timedelta(days=1)
+"""An order this shortly before its visitor's first exposure suggests that exposures are logged late."""
 MOMENT = pl.Datetime("us", "UTC")
 
 
@@ -88,6 +90,7 @@ def add_up(
     before = activity.before.lazy().join(windows, on="visitor_id")
     at = pl.col("occurred_at")
     inside = at.is_between("exposed_at", "closes_at", closed="left")
+    early = at.is_between(pl.col("exposed_at") - EARLY, "exposed_at", closed="left")
     events, counted = events.filter(inside).collect().lazy(), orders.filter(inside).collect().lazy()
 
     totals = needed_totals(plan)
@@ -100,7 +103,7 @@ def add_up(
             _count(other_arm.filter(pl.col("logged_id") == pl.col("first_id")), "strayed", "first_arm"),
             _count(before.filter("explored"), "explored", "row"),
             _count(counted.filter("unconverted"), "unconverted_orders", "order_id"),
-            _count(orders.filter(at >= course.start, at < pl.col("exposed_at")), "early_orders", "order_id"),
+            _count(orders.filter(at >= course.start, early), "early_orders", "order_id"),
         ]
     )
     rows = visitors.with_columns(

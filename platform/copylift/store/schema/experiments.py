@@ -88,4 +88,15 @@ experiment_cohorts = sa.Table(
     sa.Column("categories", sa.LargeBinary, nullable=False),
     sa.Column("moments", sa.LargeBinary, nullable=False),
     sa.Column("tallies", JSONB, nullable=False),
+    # For each side of each capped metric, how many visitors had each size.
+    sa.Column("sizes", JSONB, nullable=False, server_default="{}"),
+)
+
+# The cohort that holds each visitor, so that a returning one is found without reading every cohort.
+cohort_members = sa.Table(
+    "cohort_members",
+    metadata,
+    sa.Column("experiment_id", sa.Integer, primary_key=True),
+    sa.Column("visitor_id", sa.Text(collation="C"), primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
 )
