@@ -21,7 +21,8 @@ from copylift.store.workspace import Workspace
 
 LARGEST_COUNT = 10**12
 KEY = ["copy_id", "period"]
-VALUES = ["views", "sales", "randomized", "title", "tags"]
+OF_PRODUCT = ["title", "tags", "category", "price"]
+VALUES = ["views", "sales", "revenue", "randomized", *OF_PRODUCT]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def open_counts(path: Path, column_map: dict[str, str] | None = None) -> Table:
     return open_table(
         path,
         required=("product_id", "text", "views", "sales"),
-        known=("title", "tags", "period"),
+        known=(*OF_PRODUCT, "period", "revenue"),
         column_map=column_map,
     )
 
@@ -59,7 +60,12 @@ def import_counts(
         totals = (
             with_copy_ids(rows)
             .group_by(*KEY, "product_id", "text", maintain_order=True)
-            .agg(pl.col("views", "sales").sum(), pl.col("title", "tags").drop_nulls().first(), rows=pl.len())
+            .agg(
+                pl.col("views", "sales").sum(),
+                pl.col(OF_PRODUCT).drop_nulls().first(),
+                revenue=pl.when(~pl.col("revenue").has_nulls()).then(pl.col("revenue").sum()),
+                rows=pl.len(),
+            )
             .with_columns(randomized=randomized)
         )
         with importing(workspace, "counts", path_text(table.path), dry_run=dry_run) as entry:
@@ -77,7 +83,7 @@ def _screened(table: Table, rejects: Rejects, dates: DateOrder | None) -> pl.Dat
     raw = table.read()
     texts = {
         name: as_id(raw[name]) if name in raw.columns else pl.Series(name, [None] * raw.height, pl.String)
-        for name in ("product_id", "text", "title", "tags", "period")
+        for name in ("product_id", "text", "title", "tags", "category", "period")
     }
     texts["text"] = as_copy(texts["text"])
     texts["period"] = _periods(texts["period"], table, dates)
@@ -89,7 +95,8 @@ def _screened(table: Table, rejects: Rejects, dates: DateOrder | None) -> pl.Dat
         (~_is_count(sales), "sales is not a whole number from 0 up"),
         ((views == 0) & (sales > 0), "there are sales but no views"),
     ]
-    rows = raw.select(ROW, **texts, views=views, sales=sales)
+    money = {name: as_money(raw, name, table) for name in ("price", "revenue")}
+    rows = raw.select(ROW, **texts, **money, views=views, sales=sales)
     return rows.join(rejects.screen(raw, faults), on=ROW, how="semi", maintain_order="left").with_columns(
         pl.col("views", "sales").cast(pl.Int64), pl.col("period").fill_null("")
     )
@@ -98,6 +105,14 @@ def _screened(table: Table, rejects: Rejects, dates: DateOrder | None) -> pl.Dat
 def as_copy(cells: pl.Series) -> pl.Series:
     """Texts as the catalog stores them, so that markup and spacing do not make another text."""
     return pl.Series(cells.name, [(cell and any_to_text(cell)) or None for cell in as_id(cells)], pl.String)
+
+
+def as_money(rows: pl.DataFrame, name: str, table: Table | None = None) -> pl.Series:
+    """An optional column of amounts. One that is unreadable or negative is unknown."""
+    if name not in rows.columns:
+        return pl.Series(name, [None] * rows.height, pl.Float64)
+    amounts = as_number(rows[name], table)
+    return amounts.set(~amounts.is_between(0, LARGEST_COUNT).fill_null(True), None)
 
 
 def _periods(cells: pl.Series, table: Table, dates: DateOrder | None) -> pl.Series:

@@ -39,8 +39,8 @@ class Scorer:
             )
         given = rows.select(
             as_id(rows[name]) if name in rows.columns else pl.lit(None, pl.String).alias(name)
-            for name in ("text", *OPTIONAL)
-        )
+            for name in ("text", *OPTIONAL, "category")
+        ).with_columns(price=pl.lit(None, pl.Float64))
         with self._workspace.engine.connect() as connection:
             given = with_about(connection, given.with_columns(as_copy(given["text"])))
         progress = silent if quiet else self._workspace.progress

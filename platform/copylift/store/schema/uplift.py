@@ -18,6 +18,9 @@ counts = sa.Table(
     sa.Column("views", sa.BigInteger, nullable=False),
     sa.Column("sales", sa.BigInteger, nullable=False),
     sa.Column("randomized", sa.Boolean, nullable=False),
+    sa.Column("category", sa.Text),
+    sa.Column("price", sa.Double),
+    sa.Column("revenue", sa.Double),
 )
 
 text_scores = sa.Table(
