@@ -1,16 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip --disable-pip-version-check install --quiet $(PIP_OPTIONS)
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install install-dev
 
 demo: install
 	$(BIN)/copylift demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -20,13 +20,15 @@ lint: $(VENV)/installed-dev
 
 install: $(VENV)/installed
 
+install-dev: $(VENV)/installed-dev
+
 $(VENV)/installed: pyproject.toml $(VENV)/has-torch
-	$(PIP) install --quiet --editable .
+	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/installed-dev: $(VENV)/installed
-	$(PIP) install --quiet --editable '.[dev]'
-	@touch $@
+$(VENV)/installed-dev: pyproject.toml $(VENV)/has-torch
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/installed
 
 # PyPI's torch for Linux brings gigabytes of CUDA, so without an NVIDIA GPU ask for the CPU build by name.
 $(VENV)/has-torch:
@@ -34,9 +36,9 @@ $(VENV)/has-torch:
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing into $(VENV). This takes a minute or two, once."
 	@if [ "$$(uname)" != Linux ] || nvidia-smi -L >/dev/null 2>&1; then \
-		$(PIP) install --quiet '$(TORCH)'; \
+		$(INSTALL) '$(TORCH)'; \
 	else \
-		$(PIP) install --quiet '$(TORCH)+cpu' 2>/dev/null || \
-		$(PIP) install --quiet '$(TORCH)+cpu' --extra-index-url https://download.pytorch.org/whl/cpu; \
+		$(INSTALL) '$(TORCH)+cpu' 2>/dev/null || \
+		$(INSTALL) '$(TORCH)+cpu' --extra-index-url https://download.pytorch.org/whl/cpu; \
 	fi
 	@touch $@
