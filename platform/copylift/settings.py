@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     recipe: Recipe = "default"
 
     explore_share: float = Field(default=0.5, gt=0, le=1)
+    explore_period_days: float = Field(default=7, ge=1, le=90)
     explore_views_per_text: int = Field(default=500, ge=1)
 
     test_visitors: int = Field(default=400_000, ge=100)

@@ -1,35 +1,50 @@
-"""Stage 3: show the candidates at random, until there is enough to learn from."""
+"""Stage 3: show the approved candidates at random, until there is enough to learn from."""
+
+from dataclasses import asdict
+from datetime import datetime, timedelta
 
 import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.copy import read_copy
+from copylift.errors import NotReadyError
+from copylift.events.explored import Sample
 from copylift.events.rollups import read_copy_totals, refreshed
-from copylift.loop.round import Round, read_texts
-from copylift.serving.exploration import end_exploration, read_candidates, start_exploration
+from copylift.loop.estimates import Estimates
+from copylift.loop.exploration_report import MOST_VIEWS_READ, read_earnings
+from copylift.loop.reviewing import approved
+from copylift.loop.round import Round
+from copylift.serving.exploration import (
+    Exploration,
+    end_exploration,
+    open_period,
+    read_slots,
+    start_exploration,
+)
+from copylift.stats.allocation import by_thompson, evenly
+from copylift.store.models import Model, find_model
 
 MOST_VIEWS = 2_000_000
 """The model pools products, so a large catalog does not need every text seen."""
 FEWEST_SALES = 100
+HELD_OUT = 0.2
 
 
 def explore(this: Round) -> None:
     settings = this.workspace.settings
+    with this.workspace.engine.connect() as connection:
+        candidates, model = read_candidates(connection, this.number), find_model(connection, "uplift")
+    allotted = _allot(this, candidates, model, 0)
     with refreshed(this.workspace) as connection:
-        drafts = (
-            read_texts(connection, this.number, "draft").filter("available").select("product_id", "copy_id")
-        )
-        live = read_copy(connection).join(drafts, on="product_id", how="semi").select(drafts.columns)
-        candidates = pl.concat([drafts, live]).unique()
-        start_exploration(connection, this.key, candidates, settings.explore_share, this.now)
-        views, sales = _explored(connection, candidates)
+        start_exploration(connection, this.key, allotted, settings.explore_share, this.now)
+        views, sales = _explored(read_copy_totals(connection), allotted)
         this.finish(
             connection,
             "explore",
             started_at=this.now.isoformat(),
             share=settings.explore_share,
-            texts=candidates.height,
-            views_needed=min(MOST_VIEWS, candidates.height * settings.explore_views_per_text),
+            texts=allotted.height,
+            views_needed=min(MOST_VIEWS, allotted.height * settings.explore_views_per_text),
             earlier_views=views,
             earlier_sales=sales,
         )
@@ -38,34 +53,75 @@ def explore(this: Round) -> None:
 def gather(this: Round) -> str | None:
     start = this.records()["explore"]
     with refreshed(this.workspace) as connection:
-        candidates = read_candidates(connection, this.key)
-        views, sales = _explored(connection, candidates)
+        slots, totals = read_slots(connection, this.key), read_copy_totals(connection)
+        views, sales = _explored(totals, slots)
         views, sales = max(0, views - start["earlier_views"]), max(0, sales - start["earlier_sales"])
-        if views < start["views_needed"] or sales < FEWEST_SALES:
-            return (
-                f"Exploration has {views:,} of the {start['views_needed']:,} views that it needs, "
-                f"and {sales:,} sales of at least {FEWEST_SALES}.{_unlogged(connection, candidates)}"
-            )
-        end_exploration(connection, this.key, this.now)
-        this.finish(connection, "gather", views=views, sales=sales)
-    return None
+        share = min(HELD_OUT, MOST_VIEWS_READ / max(1, views))
+        held_out = Sample(datetime.fromisoformat(start["started_at"]), share)
+        if views >= start["views_needed"] and sales >= FEWEST_SALES:
+            end_exploration(connection, this.key, this.now)
+            earnings = read_earnings(connection, this.key, held_out.since, views)
+            earned = asdict(earnings) if earnings else None
+            this.finish(connection, "gather", views=views, sales=sales, held_out=share, earnings=earned)
+            return None
+        running, live = Exploration.load(connection), read_copy(connection)
+    period = timedelta(days=this.workspace.settings.explore_period_days)
+    if running and sales >= FEWEST_SALES and this.now >= running.period_started_at + period:
+        _next_period(this, running, held_out)
+    return (
+        f"Exploration has {views:,} of the {start['views_needed']:,} views that it needs, "
+        f"and {sales:,} sales of at least {FEWEST_SALES}.{_unlogged(totals, slots, live)}"
+    )
 
 
-def _explored(connection: sa.Connection, candidates: pl.DataFrame) -> tuple[int, int]:
-    totals = read_copy_totals(connection).filter(source="exploration")
-    totals = totals.join(candidates, on=["product_id", "copy_id"], how="semi")
+def read_candidates(connection: sa.Connection, number: int) -> pl.DataFrame:
+    """`product_id, copy_id, text, is_live`: a round's approved drafts, and their products' best rivals."""
+    drafts, earlier = approved(connection, number, "draft"), approved(connection, number - 1, "selected")
+    live = read_copy(connection).select(drafts.columns)
+    rivals = pl.concat([live, earlier]).join(drafts, on="product_id", how="semi")
+    return (
+        pl.concat([drafts, rivals])
+        .unique("copy_id", maintain_order=True)
+        .with_columns(is_live=pl.col("copy_id").is_in(live["copy_id"].implode()))
+    )
+
+
+def _next_period(this: Round, running: Exploration, held_out: Sample) -> None:
+    if this.workspace.settings.recipe == "paper":
+        return
+    from copylift.uplift.training import train_uplift  # a run that only waits should not load torch
+
+    made_for = f"{this.key} after period {running.period}"
+    with this.workspace.engine.connect() as connection:
+        model = find_model(connection, "uplift", made_for=made_for)
+        candidates = read_candidates(connection, this.number)
+    try:
+        model = model or train_uplift(this.workspace, made_for=made_for, held_out=held_out, checked=False)
+    except NotReadyError:  # nothing to compare yet, so the probabilities stay
+        return
+    allotted = _allot(this, candidates, model, running.period)
+    with refreshed(this.workspace) as connection:
+        open_period(connection, this.key, allotted, this.now)
+
+
+def _allot(this: Round, candidates: pl.DataFrame, model: Model | None, period: int) -> pl.DataFrame:
+    """The published recipe rotates evenly. So does the default, until a model has seen randomised traffic."""
+    recipes = this.workspace.settings.recipe, model and model.report["recipe"]
+    if model is None or model.report["observational"] or "paper" in recipes:
+        return evenly(candidates)
+    this.workspace.progress("Sharing out the traffic", 0, None)
+    estimates = Estimates(this.workspace, model).of(candidates)
+    return by_thompson(estimates.join(candidates["copy_id", "is_live"], on="copy_id"), this.seed + period)
+
+
+def _explored(totals: pl.DataFrame, slots: pl.DataFrame) -> tuple[int, int]:
+    totals = totals.filter(source="exploration").join(slots, on="product_id", how="semi")
     return int(totals["views"].sum()), int(totals["sales"].sum())
 
 
-def _unlogged(connection: sa.Connection, candidates: pl.DataFrame) -> str:
-    drafts = candidates.join(read_copy(connection), left_on="shown_id", right_on="copy_id", how="anti")
-    views = (
-        read_copy_totals(connection)
-        .filter(source="live")
-        .join(drafts, on="copy_id", how="semi")["views"]
-        .sum()
-    )
-    if not views:
+def _unlogged(totals: pl.DataFrame, slots: pl.DataFrame, live: pl.DataFrame) -> str:
+    drafts = slots.join(live, on="copy_id", how="anti")
+    if not (views := totals.filter(source="live").join(drafts, on="copy_id", how="semi")["views"].sum()):
         return ""
     return (
         f" {views:,} views of its drafts came without the `probability` that the storefront gave, and do not "

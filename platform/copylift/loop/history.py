@@ -26,6 +26,13 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    lift: float
+    interval: tuple[float, float]
+    effective_visitors: float
+
+
+@dataclass(frozen=True)
 class RoundSummary:
     round: int
     outcome: Outcome | None
@@ -35,6 +42,10 @@ class RoundSummary:
     undrafted: int | None
     """Products with no draft that is fit to show."""
     explored_views: int | None
+    estimate: Estimate | None
+    """Of the selection, by visitors whom the model never saw."""
+    failed_checks: list[str]
+    """Why the selection was refused."""
     lift: float | None
     interval: tuple[float, float] | None
     visitors: int | None
@@ -65,6 +76,8 @@ def read_rounds(workspace: Workspace) -> list[RoundSummary]:
 def _summary(connection: sa.Connection, number: int, outcome: Outcome | None) -> RoundSummary:
     records = read_records(connection, number)
     decision = records.get("decide", {})
+    selection = records.get("select", {})
+    value = selection.get("value")
     if outcome and "test" in records:  # a person can overrule the round, with `copylift experiment`
         outcome = OVERRULED.get(registry.get(connection, round_key(number)).status, outcome)
     return RoundSummary(
@@ -75,6 +88,10 @@ def _summary(connection: sa.Connection, number: int, outcome: Outcome | None) ->
         available_rate=records.get("check", {}).get("available_rate"),
         undrafted=records.get("check", {}).get("undrafted"),
         explored_views=records.get("gather", {}).get("views"),
+        estimate=Estimate(value["lift"], tuple(value["interval"]), value["effective_visitors"])
+        if value
+        else None,
+        failed_checks=[check["finding"] for check in selection.get("checks", []) if not check["passed"]],
         lift=decision.get("lift"),
         interval=(ends[0], ends[1]) if (ends := decision.get("interval")) else None,
         visitors=decision.get("visitors"),

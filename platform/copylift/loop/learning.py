@@ -1,26 +1,26 @@
-"""Stages 4 to 6: learn what sells, select the best texts, fine-tune T5 on them and write a challenger."""
+"""Stages 4 and 5: learn what sells, and select each product's best text if the checks allow."""
+
+from dataclasses import asdict
+from datetime import datetime
 
 import polars as pl
-import sqlalchemy as sa
 
-from copylift.catalog.copy import create_copy_set, read_copy
-from copylift.loop.round import Round, last_product, read_texts
-from copylift.store.bulk import read_frame
-from copylift.store.schema.catalog import copy_versions
-from copylift.uplift.scoring import Scorer
-from copylift.uplift.selection import read_scores, top_texts
-from copylift.writing.pages import catalog_pages
-from copylift.writing.training import retrain_writer
-from copylift.writing.writer import Writer, write_checked
-
-CHALLENGER_DRAFTS = 2
+from copylift.events.explored import Sample, read_explored
+from copylift.events.rollups import refreshed
+from copylift.loop.estimates import Estimates
+from copylift.loop.exploring import read_candidates
+from copylift.loop.round import Round
+from copylift.serving.exploration import read_slots
+from copylift.uplift.gate import check_selection, value_of
+from copylift.uplift.selection import top_texts
 
 
 def learn(this: Round) -> None:
     from copylift.uplift.training import train_uplift  # a run that only waits should not load torch
 
+    held_out = None if this.workspace.settings.recipe == "paper" else _held_out(this)
     model = this.trained_for("learn", "uplift") or train_uplift(
-        this.workspace, made_for=this.name_of("learn")
+        this.workspace, made_for=this.name_of("learn"), held_out=held_out
     )
     with this.workspace.engine.begin() as connection:
         this.finish(connection, "learn", uplift_model=model.model_id, **model.report)
@@ -28,63 +28,35 @@ def learn(this: Round) -> None:
 
 def select(this: Round) -> None:
     model = this.model_of("learn", "uplift")
-    with this.workspace.engine.begin() as connection:
-        selected = top_texts(_still_available(connection, read_scores(connection, model.model_id)))
-        this.add_texts(connection, "selected", selected)
-        this.finish(connection, "select", uplift_model=model.model_id, texts=selected.height)
-
-
-def tune(this: Round) -> None:
-    parent = this.model_of("write", "writer")
     with this.workspace.engine.connect() as connection:
-        selected = read_texts(connection, this.number, "selected")
-    model = (
-        this.trained_for("tune", "writer")
-        or retrain_writer(this.workspace, parent, selected, made_for=this.name_of("tune"))
-        or parent
-    )
-    with this.workspace.engine.begin() as connection:
-        this.finish(connection, "tune", parent_model=parent.model_id, writer_model=model.model_id)
+        candidates = read_candidates(connection, this.number)
+    estimates = Estimates(this.workspace, model).of(candidates)
+    selected = top_texts(estimates)
 
-
-def challenge(this: Round) -> None:
-    """For each product, the top uplift among the new writer's drafts, the texts explored and the live one."""
-    workspace = this.workspace
-    writer = Writer(workspace, this.model_of("tune", "writer"), -this.seed - 1_000_003)
-    scorer = Scorer(workspace, this.model_of("learn", "uplift"))
-    columns = ["product_id", "copy_id", "text"]
-    with workspace.engine.connect() as connection:
-        live = read_copy(connection).select(columns)
-        scores = read_scores(connection, scorer.model.model_id)
-        explored = pl.concat(
-            [_still_available(connection, scores), scores.join(live, on="copy_id", how="semi")]
+    this.workspace.progress("Valuing the selection on held-out visitors", 0, None)
+    with refreshed(this.workspace) as connection:
+        value, checks = None, []
+        if model.report["recipe"] != "paper":  # as published, it selects unchecked
+            expected = estimates.select("copy_id", rpm="score_a")
+            slots = read_slots(connection, this.key).join(expected, on="copy_id", how="left")
+            held_out = read_explored(connection, _held_out(this))
+            value = value_of(selected, candidates.filter("is_live"), slots, held_out)
+            checks = check_selection(model.report, value)
+        passed = all(check.passed for check in checks)
+        this.add_texts(connection, "selected" if passed else "refused", selected)
+        this.finish(
+            connection,
+            "select",
+            uplift_model=model.model_id,
+            texts=selected.filter(pl.lit(passed)).height,
+            value=asdict(value) | {"interval": value.interval} if value else None,
+            checks=[asdict(check) for check in checks],
         )
-        resume_after = last_product(connection, this.number, "challenger")
-
-    for page in catalog_pages(workspace, "Writing a challenger", after=resume_after):
-        on_page = pl.col("product_id").is_in([product.product_id for product in page])
-        drafts = write_checked(workspace, writer, page, CHALLENGER_DRAFTS).filter("available")
-        known = explored.filter(on_page).select(*columns, "uplift")
-        rivals = pl.concat([drafts.select(columns), live.filter(on_page), known.select(columns)]).unique(
-            "copy_id"
-        )
-        # The published recipe has no use for a text's own sales, so its one model scores them all.
-        known = known.clear() if scorer.model.report["recipe"] == "paper" else known
-        unknown = scorer.score(rivals.join(known, on="copy_id", how="anti"), quiet=True)
-        with workspace.engine.begin() as connection:
-            this.add_texts(
-                connection, "challenger", top_texts(pl.concat([known, unknown.select(known.columns)]))
-            )
-
-    with workspace.engine.begin() as connection:
-        changed = read_texts(connection, this.number, "challenger").join(live, on="copy_id", how="anti")
-        if changed.is_empty():
+        if not passed:
             this.end(connection, "nothing to test")
-        else:
-            create_copy_set(connection, this.key, changed)
-        this.finish(connection, "challenge", writer_model=writer.model.model_id, changed=changed.height)
 
 
-def _still_available(connection: sa.Connection, texts: pl.DataFrame) -> pl.DataFrame:
-    available = read_frame(connection, sa.select(copy_versions.c.copy_id).where(copy_versions.c.available))
-    return texts.join(available, on="copy_id", how="semi")
+def _held_out(this: Round) -> Sample:
+    """Visitors whom this round's models leave out. Later rounds learn from them too."""
+    records = this.records()
+    return Sample(datetime.fromisoformat(records["explore"]["started_at"]), records["gather"]["held_out"])

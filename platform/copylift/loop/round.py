@@ -15,9 +15,20 @@ from copylift.store.schema.loop import round_steps, round_texts, rounds
 from copylift.store.workspace import Workspace
 
 Step = Literal[
-    "write", "check", "explore", "gather", "learn", "select", "tune", "challenge", "test", "decide"
+    "write",
+    "check",
+    "review",
+    "explore",
+    "gather",
+    "learn",
+    "select",
+    "tune",
+    "challenge",
+    "confirm",
+    "test",
+    "decide",
 ]
-Role = Literal["draft", "selected", "control", "challenger"]
+Role = Literal["draft", "selected", "refused", "proposed", "control", "challenger"]
 Outcome = Literal["shipped", "kept", "rolled back", "nothing to test", "abandoned"]
 Records = Mapping[str, Mapping[str, Any]]
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from copylift.errors import NotReadyError
 from copylift.experiments import lifecycle, registry
-from copylift.loop import deciding, drafting, exploring, learning
+from copylift.loop import challenging, deciding, drafting, exploring, learning, reviewing
 from copylift.loop.round import Outcome, Round, Step
 from copylift.serving.exploration import end_exploration
 from copylift.store.database import lock_key
@@ -21,12 +21,14 @@ from copylift.writing.training import train_first_writer
 STEPS: dict[Step, Callable[[Round], str | None]] = {
     "write": drafting.write,
     "check": drafting.check_drafts,
+    "review": reviewing.review,
     "explore": exploring.explore,
     "gather": exploring.gather,
     "learn": learning.learn,
     "select": learning.select,
-    "tune": learning.tune,
-    "challenge": learning.challenge,
+    "tune": challenging.tune,
+    "challenge": challenging.challenge,
+    "confirm": challenging.confirm,
     "test": deciding.start_test,
     "decide": deciding.decide,
 }

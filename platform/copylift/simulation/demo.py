@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.copy import read_copy
 from copylift.catalog.importing import load_catalog, read_catalog
 from copylift.catalog.products import Product, read_products
@@ -85,12 +86,13 @@ def run_demo(settings: Settings, options: DemoOptions, progress: Progress = sile
 
 
 def sized_for(settings: Settings, products: int, visits_a_day: int) -> Settings:
-    """A week of exploration, then a week's test."""
+    """A week of exploration in two periods, then a week's test."""
     texts = products * (settings.candidates + 1)
     return settings.model_copy(
         update={
             "writer_examples": min(settings.writer_examples, 520),
             "explore_share": 1.0,
+            "explore_period_days": WEEK // 2,
             "explore_views_per_text": max(1, WEEK * visits_a_day // texts),
             "test_visitors": 3 * visits_a_day,
             "test_window_days": 1,
@@ -146,6 +148,7 @@ def _resume_or_reset(
     upgrade(workspace.engine)
     load_catalog(workspace, catalog, "demo")
     with workspace.engine.begin() as connection:
+        set_automatic_approval(connection, True, "demo")  # simulated shoppers need no reviewer
         connection.execute(demo.insert().values(options=identity, truth=[]))
     return []
 
@@ -164,6 +167,9 @@ def _truth_of(traffic: Traffic, number: int, earlier_visits: int) -> dict[str, A
     with traffic.workspace.engine.connect() as connection:
         control, challenger = (read_texts(connection, number, role) for role in ("control", "challenger"))
         live = read_copy(connection)
+        if len(refused := read_texts(connection, number, "refused")):
+            others = live.join(refused, on="product_id", how="anti")
+            control, challenger = live, pl.concat([refused, others], how="diagonal")
         first = pl.DataFrame(
             [{"product_id": p.product_id, "text": p.description} for p in read_products(connection)]
         )

@@ -1,6 +1,6 @@
 """Where the demo lives, and what it found."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -15,8 +15,10 @@ MARKER = "made-by-copylift-demo"
 
 @dataclass(frozen=True)
 class DemoRound(RoundSummary):
+    """Where the selection was refused, and so never tested, `lift` and `interval` are its estimate."""
+
     true_lift: float | None
-    """Of the challenger over the live copy, whether or not it shipped."""
+    """Of the challenger or the refused selection over the live copy, whether or not it shipped."""
     traffic: int
     """Visits in the whole round."""
 
@@ -44,11 +46,13 @@ def read_demo(workspace: Workspace) -> DemoResult:
     with workspace.engine.connect() as connection:
         truth = connection.scalar(sa.select(demo.c.truth)) or []
     rounds = [
-        DemoRound(
-            **{field.name: getattr(summary, field.name) for field in fields(summary)},
-            true_lift=known["true_lift"],
-            traffic=known["traffic"],
-        )
+        DemoRound(**vars(_with_lift(summary)), true_lift=known["true_lift"], traffic=known["traffic"])
         for summary, known in zip(read_rounds(workspace), truth, strict=False)
     ]
     return DemoResult(rounds, truth[-1]["live_lift"] if truth else 0.0, sum(r.traffic for r in rounds))
+
+
+def _with_lift(summary: RoundSummary) -> RoundSummary:
+    if summary.failed_checks and summary.estimate:
+        return replace(summary, lift=summary.estimate.lift, interval=summary.estimate.interval)
+    return summary

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from math import ceil
 
 from copylift.events.activity import latest_view
 from copylift.events.loading import load_events
 from copylift.loop.runner import Standing, advance
+from copylift.serving.exploration import Exploration
 from copylift.serving.storefront import Storefront
 from copylift.simulation.shop import DAY, OPENING, Shop
 from copylift.store.workspace import Workspace
@@ -32,9 +34,14 @@ class Traffic:
         return advance(self.workspace, self.now())
 
     def trade_week(self) -> None:
-        self.workspace.progress("Simulating a week of shoppers", 0, None)
+        """To the end of the week, or of an exploration's first period if that comes sooner."""
+        self.workspace.progress("Simulating shoppers", 0, None)
         first = self.days_traded()
+        days = WEEK - first % WEEK
+        with self.workspace.engine.connect() as connection:
+            if days == WEEK and Exploration.load(connection):
+                days = min(days, ceil(self.workspace.settings.explore_period_days))
         events = self.shop.trade(
-            Storefront(self.workspace).choose, range(first, first + WEEK), self.visits_a_day
+            Storefront(self.workspace).choose, range(first, first + days), self.visits_a_day
         )
         load_events(self.workspace, [events], "simulated shop")

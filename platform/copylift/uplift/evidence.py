@@ -63,7 +63,9 @@ def _logged(connection: sa.Connection, held_out: Sample | None) -> pl.DataFrame:
             "revenue",
             copy_id=pl.coalesce("copy_id", "own_id"),
             period=pl.col("period").cast(pl.String),
-            setting=pl.concat_str("source", "experiment", "exploration_period", separator=" ", ignore_nulls=True),
+            setting=pl.concat_str(
+                "source", "experiment", "exploration_period", separator=" ", ignore_nulls=True
+            ),
             randomized=chosen_at_random.fill_null(False) & pl.col("copy_id").is_not_null(),
         )
         .join(texts.drop("origin"), on=["product_id", "copy_id"], how="left")

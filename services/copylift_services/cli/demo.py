@@ -63,7 +63,14 @@ def _describe_round(past: "DemoRound") -> list[str]:
     lines = [f"Round {past.round}: {past.outcome} ({past.traffic:,} simulated visits)"]
     if past.available_rate is not None:
         lines.append(f"  drafts fit to show  {past.available_rate:.1%}")
-    if past.lift is not None and past.interval:
+    if past.estimate:
+        low, high = past.estimate.interval
+        lines.append(
+            f"  held-out estimate   {past.estimate.lift:+.1%} (95% interval {low:+.1%} to {high:+.1%}; "
+            "the selection, before any test)"
+        )
+    lines += [f"  not tested          {finding}" for finding in past.failed_checks]
+    if past.lift is not None and past.interval and past.visitors:
         low, high = past.interval
         lines.append(
             f"  measured lift       {past.lift:+.1%} (95% interval {low:+.1%} to {high:+.1%}; "

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -45,7 +45,35 @@ def _describe(summary: "RoundSummary") -> str:
         parts.append(f"{summary.available_rate:.1%} of its drafts were fit to show.")
     if summary.undrafted:
         parts.append(f"{summary.undrafted:,} products have no fit draft; `copylift write` says why.")
+    if summary.failed_checks:
+        parts += ["Its selection was refused.", *summary.failed_checks]
     return " ".join([*parts, summary.verdict or ""]).strip()
+
+
+@loop.command()
+def exploration(
+    number: Annotated[int | None, typer.Option("--round", min=1, help="Not the latest.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say where exploration stands, and what it has cost or earned."""
+    from copylift.loop.exploration_report import report_exploration
+
+    with workspace() as opened:
+        report = report_exploration(opened, number)
+    lines = [
+        f"Round {report.round} {'is exploring' if report.running else 'explored'} {report.texts:,} texts, "
+        f"and has retired {report.retired:,}. Periods: {report.periods}; views: {report.views:,}; "
+        f"units sold: {report.sales:,}."
+    ]
+    if earned := report.earnings:
+        (low, high), verb = earned.units_interval, "earned" if earned.units >= 0 else "cost"
+        lines.append(
+            f"Against the live copy, exploring {verb} about {abs(earned.units):,.0f} units "
+            f"(95% interval {low:+,.0f} to {high:+,.0f}), or {earned.lift:+.1%}."
+        )
+    else:
+        lines.append("There are too few sales to say what it has cost or earned.")
+    emit(report, as_json, "\n".join(lines))
 
 
 @loop.command()

@@ -111,12 +111,13 @@ order_lines = sa.Table(
     sa.Column("probability", sa.Double),
 )
 
-VIEW_KEY = ("period", "product_id", "copy_id", "experiment", "arm", "probability")
+VIEW_KEY = ("period", "exploration_period", "product_id", "copy_id", "experiment", "arm", "probability")
 
 view_totals = sa.Table(
     "view_totals",
     metadata,
     sa.Column("period", sa.Date, nullable=False),
+    sa.Column("exploration_period", sa.Integer, nullable=False, server_default="0"),  # 0 outside any
     sa.Column("product_id", sa.Text),  # as sent, so that totals follow a product that arrives later
     sa.Column("copy_id", sa.Text),
     sa.Column("experiment", sa.Text),

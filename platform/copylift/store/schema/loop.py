@@ -41,12 +41,22 @@ explorations = sa.Table(
     sa.Column("ended_at", sa.DateTime(timezone=True)),
 )
 
-explored_copy = sa.Table(
-    "explored_copy",
+# Numbered from 1 in order of time, across all explorations.
+exploration_periods = sa.Table(
+    "exploration_periods",
     metadata,
-    sa.Column("key", sa.ForeignKey("explorations.key"), primary_key=True),
+    sa.Column("period", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("key", sa.ForeignKey("explorations.key"), nullable=False),
+    sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+)
+
+exploration_slots = sa.Table(
+    "exploration_slots",
+    metadata,
+    sa.Column("period", sa.ForeignKey("exploration_periods.period"), primary_key=True),
     sa.Column("product_id", sa.Text, primary_key=True),
     sa.Column("copy_id", sa.Text, primary_key=True),
+    sa.Column("probability", sa.Double, nullable=False),
 )
 
 demo = sa.Table(
