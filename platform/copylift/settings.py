@@ -36,6 +36,9 @@ class Settings(BaseSettings):
     test_window_days: int = Field(default=7, ge=1, le=90)
     test_method: Literal["spending", "fixed"] = "spending"
 
+    shopify_webhook_secret: SecretStr | None = None
+    woocommerce_webhook_secret: SecretStr | None = None
+
 
 def read_settings() -> Settings:
     try:
