@@ -1,7 +1,7 @@
 """How often the loop ships a challenger when shoppers ignore copy, and how often its interval covers zero.
 
-One round runs until its test has started. Each seed then copies that database, draws new shoppers, loads
-their events and lets the loop decide.
+One round runs until its test has started, with shoppers who do respond, or its checks would refuse the
+selection. Each seed then copies that database, draws shoppers who ignore copy, and lets the loop decide.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from scipy.stats import binomtest
 
+from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.importing import load_catalog
 from copylift.catalog.products import read_products
 from copylift.loop.history import read_rounds
@@ -58,9 +59,10 @@ def main() -> None:
         settings = sized_for(Settings(home=Path(home), database_url=None), PRODUCTS, options.visits_a_day)
         with open_workspace(settings.model_copy(update={"test_method": options.method})) as workspace:
             load_catalog(workspace, generate_catalog(PRODUCTS), "benchmark")
-            with workspace.engine.connect() as connection:
+            with workspace.engine.begin() as connection:
+                set_automatic_approval(connection, True, "benchmark")
                 products = read_products(connection)
-            traffic = Traffic(workspace, Shop(products, 0, no_effect=True), options.visits_a_day)
+            traffic = Traffic(workspace, Shop(products, 0), options.visits_a_day)
             while traffic.advance().step != "decide":
                 traffic.trade_week()
             workspace.engine.dispose()
