@@ -6,10 +6,9 @@ import pytest
 from copylift.catalog.copy import read_copy
 from copylift.errors import InputError
 from copylift.experiments import decisions, lifecycle, registry
-from copylift.experiments.enrolment import Enrolment
 from copylift.experiments.plan import Plan
-from copylift.store.bulk import read_frame
-from copylift.store.schema.catalog import copy_versions, exported_copy, exports
+from copylift.serving.storefront import Storefront
+from copylift.store.schema.catalog import exported_copy, exports
 from tests.experiments.conftest import day, event, ids, result, traffic
 
 
@@ -28,9 +27,9 @@ def live(shop):
 
 
 def pages(shop, product, count=2_000):
-    shown = shop.do(Enrolment.load).apply(ids(count).with_columns(product_id=pl.lit(product)))
-    texts = shop.do(read_frame, copy_versions.select()).select("copy_id", "text")
-    return shown.join(texts, on="copy_id", how="left", maintain_order="left")
+    """`text` is null where it is the live copy."""
+    shown = Storefront(shop.workspace).choose(ids(count).with_columns(product_id=pl.lit(product)))
+    return shown.with_columns(pl.when(~pl.col("text").is_in(live(shop))).then("text").alias("text"))
 
 
 def seen(shown):
@@ -100,7 +99,7 @@ def test_the_holdout_keeps_the_copy_from_before_every_ship_until_it_is_exported(
     for key in ("bold", "calm"):
         shop.start(**copy_test(key, key))
         shown = pages(shop, "p2")
-        held = shop.do(Enrolment.load).in_holdout(shown["visitor_id"])
+        held = shop.assigned(2_000, key="h")["arm"].is_not_null().to_numpy()
         assert held.mean() == pytest.approx(0.2, abs=0.03)
         assert shown["experiment"].to_list() == ["h" if out else key for out in held]
         assert shop.assigned(2_000, key=key)["arm"].is_null().to_list() == held.tolist()

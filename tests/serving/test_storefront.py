@@ -10,6 +10,8 @@ from copylift.experiments import lifecycle
 from copylift.experiments.plan import Arm, Plan
 from copylift.serving.exploration import start_exploration
 from copylift.serving.storefront import Storefront
+from copylift.stats.allocation import evenly
+from tests.catalog.stored import approve
 
 VISITORS = pl.Series("visitor_id", [f"v{number}" for number in range(20_000)])
 
@@ -19,8 +21,8 @@ def candidates(stocked):
     texts = pl.DataFrame({"product_id": ["P0001"] * 3 + ["P0002"] * 3, "text": list("abcdef")})
     with stocked.engine.begin() as connection:
         stored = add_versions(connection, texts, "import")
-        record_checks(connection, stored.with_columns(problem=pl.lit(None, pl.String)))
-        start_exploration(connection, "spring", stored, 0.4, datetime.now(UTC))
+        approve(connection, stored)
+        start_exploration(connection, "spring", evenly(stored), 0.4, datetime.now(UTC))
     return stored
 
 
@@ -33,7 +35,7 @@ def test_the_logged_probability_is_the_true_one(stocked, candidates):
     explores = first["probability"].is_not_null()
     assert explores.mean() == pytest.approx(0.4, abs=0.012)
     assert explores.equals(second["probability"].is_not_null())
-    assert first.filter(explores)["probability"].unique().to_list() == [pytest.approx(1 / 3)]
+    assert first.filter(explores)["probability"].is_between(0.3333, 0.3334).all()
     assert chisquare(first.filter(explores)["text"].value_counts()["count"]).pvalue > 0.001
     together = (
         pl.DataFrame({"a": first["text"], "b": second["text"]}).filter(explores).group_by("a", "b").len()

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.events.rollups import TURN
+from copylift.events.turns import TURN
 from copylift.files.tables import ROW
 from copylift.store.bulk import BinaryRows, by_index, copy_encoded, encode, read_frame
-from copylift.store.database import lock_key
+from copylift.store.database import try_turn
 from copylift.store.schema.events import events, repeated_events
 
 FILTER_WORDS = 1 << 23
@@ -66,10 +66,9 @@ class Appender:
 
     def drop_key(self) -> None:
         """In an empty table that nobody is reading, leave the key and the index on time to be built last."""
-        turn = sa.select(sa.func.pg_try_advisory_xact_lock(lock_key(TURN)))
         with suppress(sa.exc.OperationalError), self._connection.begin_nested():
             # Or a refresh would wait for the table, while this import waited for the refresh.
-            if self.began_empty and self._connection.scalar(turn):
+            if self.began_empty and try_turn(self._connection, TURN):
                 self._connection.exec_driver_sql(
                     "LOCK events NOWAIT; ALTER TABLE events DROP CONSTRAINT events_pkey"
                 )

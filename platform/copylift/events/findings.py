@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from copylift.events.appending import SeenFilter
-from copylift.events.rollups import TURN
 from copylift.events.rows import NAME, ORDER_ALIAS, SKU
+from copylift.events.turns import TURN
 from copylift.files.tables import ROW
 from copylift.store.bulk import copy_in, insert_new, stage
 from copylift.store.database import take_turn
@@ -120,14 +120,16 @@ class Findings:
         if survey.order_aliases.height:
             insert_new(self._connection, order_aliases, survey.order_aliases)
 
-    def store(self) -> None:
+    def store(self, count_unknown: bool = True) -> None:
         """Last of all, since from here on a refresh waits for this import."""
         if not self._days:
             return
         take_turn(self._connection, TURN)  # a refresh updates the same products, in another order
-        days = pl.DataFrame({"import_id": self._import_id, "day": list(self._days)})
-        copy_in(self._connection, loaded_days, days)
-        self._connection.execute(stale_imports.insert().values(import_id=self._import_id))
+        days = [{"import_id": self._import_id, "day": day} for day in self._days]
+        self._connection.execute(insert(loaded_days).on_conflict_do_nothing(), days)
+        self._connection.execute(
+            insert(stale_imports).on_conflict_do_nothing(), {"import_id": self._import_id}
+        )
 
         staged = stage(self._connection, seen_products, self._products)
         statement = insert(seen_products).from_select(self._products.columns, sa.select(staged))
@@ -137,7 +139,10 @@ class Findings:
         self._connection.execute(
             statement.on_conflict_do_update(index_elements=["seen_id"], set_=least, where=differs)
         )
+        if count_unknown:
+            self._count_unknown(staged)
 
+    def _count_unknown(self, staged: sa.Table) -> None:
         matches = [
             (key, code)
             for key in (products.c.product_id, product_aliases.c.alias)

@@ -9,12 +9,13 @@ import sqlalchemy as sa
 
 from copylift.events.formats import ga4, plain, segment, shopify
 from copylift.events.formats.query import Query
-from copylift.events.loading import KIND, load, numbered
+from copylift.events.loading import load, numbered
 from copylift.events.report import ImportReport
 from copylift.events.rows import Screen
 from copylift.events.shop import check_time_zone, read_shop
 from copylift.events.summary import count_unattributed
 from copylift.events.times import Clock, DateOrder
+from copylift.events.turns import KIND
 from copylift.files.rejects import Rejects
 from copylift.files.streams import path_text
 from copylift.files.tables import open_table

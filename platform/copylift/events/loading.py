@@ -15,14 +15,13 @@ from copylift.events.report import ImportReport, describe
 from copylift.events.rows import Screen
 from copylift.events.shop import read_shop
 from copylift.events.times import Clock
+from copylift.events.turns import KIND
 from copylift.files.ahead import read_ahead
 from copylift.files.rejects import Rejects
 from copylift.files.tables import ROW
 from copylift.store.imports import OpenImport, importing
 from copylift.store.schema.events import events
 from copylift.store.workspace import Workspace
-
-KIND = "events"
 
 BULK_ROWS = 20_000  # a first batch of this size promises a large import
 

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from copylift.errors import InputError
-from copylift.events import erased, orders
-from copylift.events.loading import KIND
+from copylift.events import erased, inbox, orders
+from copylift.events.origins import SHOPIFY_EXPORT, SHOPIFY_WEBHOOK
 from copylift.events.products import forget_unseen_products
 from copylift.events.rollups import catch_up, count_views, derive_again
 from copylift.events.shop import read_shop
+from copylift.events.turns import KIND
 from copylift.store.bulk import temporary
 from copylift.store.imports import take_import_turn
 from copylift.store.schema import events as tables
@@ -131,6 +132,7 @@ def _alone(workspace: Workspace) -> Iterator[sa.Connection]:
     """With fresh rollups, and no import running."""
     with workspace.engine.begin() as connection:
         take_import_turn(connection, KIND)
+        inbox.admit_all(connection)
         catch_up(connection)
         yield connection
 
@@ -141,8 +143,9 @@ def _remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> int:
 
 
 def _settle(connection: sa.Connection) -> None:
-    exported = sa.exists().where(events.c.order_id == order_aliases.c.order_id, events.c.origin == "shopify")
-    connection.execute(order_aliases.delete().where(~exported))
+    aliased = events.c.origin.in_([SHOPIFY_EXPORT, SHOPIFY_WEBHOOK])
+    known = sa.exists().where(events.c.order_id == order_aliases.c.order_id, aliased)
+    connection.execute(order_aliases.delete().where(~known))
     forget_unseen_products(connection)
     derive_again(connection)
 

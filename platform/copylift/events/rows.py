@@ -21,6 +21,7 @@ OPTIONAL = (
     *("experiment", "arm", "user_id", "user_agent"),
 )
 BUILT_IN_TYPES = ["view", "impression", "exposure", "order", "refund"]
+CLAIM = "checkout"  # with an order id: a browser's word that its visitor placed that order
 
 # What databases and scripts write for a missing value. As an id, each would make one visitor of many.
 NOTHING = ["NULL", "null", "\\N", "undefined", "(not set)"]
@@ -30,6 +31,8 @@ PART = "_part"  # numbers the rows that one record gives, from 0
 SKU, NAME = "_sku", "_name"  # other ways to find the product
 ORDER_ALIAS = "_order_alias"
 PROBLEM = "_problem"  # why the reader could not use the record
+TRAITS = "_traits"  # a JSON object, in place of further columns
+TICKET = "_ticket"  # on live events, until it is read
 _INTERNAL = (ROW, PART, SKU, NAME, ORDER_ALIAS, PROBLEM)
 
 # Joined to an event's id in the keys of its lines. Ids may hold no control character.
@@ -103,7 +106,7 @@ class Screen:
         return text.set(blank, None) if blank.any() else text
 
     def _typed(self, batch: pl.DataFrame) -> pl.DataFrame:
-        read = (*REQUIRED, *OPTIONAL, *([ROW] if self.origin == "plain" else _INTERNAL))
+        read = (*REQUIRED, *OPTIONAL, TRAITS, *([ROW] if self.origin == "plain" else _INTERNAL))
         filled = [cells for cells in batch if cells.null_count() < len(cells)]
         given = {cells.name: cells for cells in filled if cells.name in read}
         columns = {name: given[name] for name in given if _TYPES.get(name) == pl.String}
@@ -129,6 +132,8 @@ class Screen:
                 columns["bot"] = columns["bot"].set(relayed.fill_null(False), None)
         if PART in given:
             columns[PART] = given[PART].cast(pl.Int32)
+        if TRAITS in given:
+            columns["traits"] = given[TRAITS]
         if further := [_text(cells) for cells in filled if cells.name not in read]:
             traits = pl.when(pl.any_horizontal(pl.all().is_not_null())).then(
                 pl.struct(pl.all()).struct.json_encode()
@@ -199,7 +204,7 @@ def _stored(rows: pl.DataFrame, origin: str) -> pl.DataFrame:
         key = pl.lit(rows["event_id"].clone().scatter(lines, keys))
     elif rows[PART].max():
         key = pl.when(part > 0).then(event_id + PART_MARK + part.cast(pl.String)).otherwise(event_id)
-    order_id: pl.Expr = pl.when(IS_MONEY).then(pl.col("order_id").str.strip_prefix("#"))
+    order_id: pl.Expr = pl.when(IS_MONEY | (_type == CLAIM)).then(pl.col("order_id").str.strip_prefix("#"))
     if rows.select((IS_MONEY & pl.col("order_id").is_null()).any()).item():
         order_id = pl.coalesce(order_id, PRODUCT_MARK + pl.when(IS_MONEY).then(event_id))
     return rows.with_columns(

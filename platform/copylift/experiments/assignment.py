@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from copylift.experiments.hashing import bucket, buckets
 from copylift.experiments.plan import Plan
+from copylift.files.values import trait_text
 
 Range = tuple[float, float]
 OUTSIDE = -1
@@ -87,12 +88,6 @@ class Assigner:
         if self.audience:
             indices[~matches(visitors, self.audience).to_numpy()] = OUTSIDE
         return pl.Series("arm", [*self.names, None]).gather(indices)
-
-
-def trait_text(value: Any) -> str | None:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return None if value is None else str(value)
 
 
 def matches(rows: pl.DataFrame, rules: Mapping[str, Sequence[str]]) -> pl.Series:

@@ -1,13 +1,16 @@
 """Making a winner's copy live, and remembering what it replaced: for a rollback, and for the holdout."""
 
+from collections.abc import Callable
+
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import make_live, read_copy
+from copylift.catalog.copy import MAY_SHOW, make_live, read_copy, replace_withdrawn, with_copy_ids
+from copylift.catalog.products import among
 from copylift.experiments.registry import Experiment
 from copylift.experiments.scope import tested_products
 from copylift.store.bulk import copy_in, read_frame
-from copylift.store.schema.catalog import live_copy
+from copylift.store.schema.catalog import copy_versions, live_copy, products
 from copylift.store.schema.experiments import experiments, shipped_copy
 
 
@@ -50,21 +53,38 @@ def restore_copy(connection: sa.Connection, experiment: Experiment) -> int:
         )
         .values(replaced_copy_id=own.c.replaced_copy_id)
     )
+    replace_withdrawn(connection, copy_versions.c.copy_id.in_(sa.select(own.c.replaced_copy_id).where(ours)))
     return had_none.rowcount + restored.rowcount
 
 
-def held_back_copy(connection: sa.Connection, holdout: Experiment) -> pl.DataFrame:
-    """`product_id, copy_id`: what would be live had nothing shipped since the holdout began."""
-    copy = read_frame(connection, sa.select(*live_copy.c["product_id", "copy_id"])).with_columns(
-        live="copy_id"
-    )
+def held_back_copy(
+    connection: sa.Connection,
+    holdout: Experiment,
+    chosen: Callable[[sa.ColumnElement[str]], sa.ColumnElement[bool]],
+) -> pl.DataFrame:
+    """`product_id, copy_id`: what would be live had nothing shipped since the holdout began.
+
+    `chosen` gives the condition on a column of product ids.
+    """
+    live = sa.select(*live_copy.c["product_id", "copy_id"]).where(chosen(live_copy.c.product_id))
+    copy = read_frame(connection, live).with_columns(live="copy_id")
     ships = (
         sa.select(*shipped_copy.c["product_id", "copy_id", "replaced_copy_id"], experiments.c.decided_at)
         .join(experiments)
         .where(experiments.c.status == "shipped", experiments.c.decided_at >= holdout.started_at)
+        .where(chosen(shipped_copy.c.product_id))
     )
     for ship in read_frame(connection, ships).sort("decided_at", descending=True).partition_by("decided_at"):
         copy = copy.join(ship, on=["product_id", "copy_id"], how="left").select(
             "product_id", "live", copy_id=pl.coalesce("replaced_copy_id", "copy_id")
         )
-    return copy.filter(pl.col("copy_id") != pl.col("live")).drop("live")
+    differs = pl.col("copy_id") != pl.col("live")
+    copy = copy.filter(differs)
+    # An earlier text that has been withdrawn since gives way to the shop's own.
+    withdrawn = (
+        sa.select(products.c.product_id, products.c.description.label("text"))
+        .join_from(products, copy_versions, copy_versions.c.product_id == products.c.product_id)
+        .where(among(copy_versions.c.copy_id, copy["copy_id"]), ~MAY_SHOW)
+    )
+    own = with_copy_ids(read_frame(connection, withdrawn)).select("product_id", "copy_id")
+    return copy.update(own, on="product_id").filter(differs).drop("live")

@@ -9,9 +9,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from copylift.experiments.assignment import trait_text
 from copylift.experiments.metrics import RETURNING, ROW_WIDTH, Metric
 from copylift.experiments.plan import Plan
+from copylift.files.values import trait_text
 from copylift.stats.moments import Floats, Moments
 
 WHOLE, CATEGORY, VISITOR = "", "product category", "new or returning"

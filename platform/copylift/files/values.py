@@ -1,7 +1,7 @@
 """Cells as text, ids and numbers. Blank or unreadable cells become null."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -33,6 +33,15 @@ def as_text(cells: pl.Series) -> pl.Series:
             cells.name, [(cell and cell.decode(errors="replace")) or None for cell in cells], pl.String
         )
     return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
+
+
+def trait_text(value: Any) -> str | None:
+    """One JSON value as `as_text` gives it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return None if value is None else str(value)
 
 
 def as_id(cells: pl.Series) -> pl.Series:

@@ -39,12 +39,18 @@ def encode(frames: Iterable[pl.DataFrame]) -> BinaryRows:
     """One or more frames, whose types must be exactly the table's: Int32 for an integer, and so on."""
     from pgpq import ArrowToPostgresBinaryEncoder
 
-    tables = (frame.to_arrow(compat_level=pl.CompatLevel.newest()) for frame in frames)
+    tables = map(_as_arrow, frames)
     first = next(tables)
     encoder = ArrowToPostgresBinaryEncoder(first.schema)
     batches = (batch for table in chain([first], tables) for batch in table.to_batches())
     chunks = [encoder.write_header(), *map(encoder.write_batch, batches), encoder.finish()]
     return BinaryRows(first.column_names, deque(filter(None, chunks)))
+
+
+def _as_arrow(frame: pl.DataFrame) -> Any:
+    """Without a copy, but for bytes, of which the encoder knows only the older layout."""
+    older = pl.Binary in frame.dtypes
+    return frame.to_arrow(compat_level=pl.CompatLevel.oldest() if older else pl.CompatLevel.newest())
 
 
 def copy_encoded(connection: sa.Connection, table: sa.Table, rows: BinaryRows) -> None:

@@ -6,14 +6,30 @@ from typing import Any
 
 import psycopg2
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 
 from copylift.errors import InputError, UnavailableError
 
 SCHEMA = "copylift"
 DRIVER = "postgresql+psycopg2"  # SQLAlchemy reads a bare postgresql:// as psycopg 3
-CONNECT_SECONDS = 10
+DEFAULTS: dict[str, Any] = {
+    "client_encoding": "utf8",
+    "connect_timeout": 10,
+    # Notice in half a minute, not in two hours, that the server's host has vanished.
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+}
 OLDEST_SERVER = 150000
+
+# What a lost, full or restarting server raises, through SQLAlchemy or COPY's own cursor.
+OUTAGES = (
+    UnavailableError,
+    OperationalError,
+    InterfaceError,
+    psycopg2.OperationalError,
+    psycopg2.InterfaceError,
+)
 
 
 def parse_url(text: str) -> URL:
@@ -36,9 +52,8 @@ def connect(url: URL, find_host: Callable[[], str] | None = None) -> Engine:
     @event.listens_for(engine, "do_connect")
     def open_connection(_dialect: Any, _record: Any, _args: Any, parameters: dict[str, Any]) -> Any:
         host: dict[str, Any] = {"host": find_host()} if find_host else {}
-        defaults: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"}
         try:
-            connection = psycopg2.connect(**(defaults | parameters | host))
+            connection = psycopg2.connect(**(DEFAULTS | parameters | host))
         except psycopg2.Error as error:
             address = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
             raise UnavailableError(
@@ -72,3 +87,8 @@ def lock_key(name: str) -> int:
 def take_turn(connection: Connection, name: str) -> None:
     """Wait for other transactions that took the same name; the turn lasts until this one ends."""
     connection.execute(select(func.pg_advisory_xact_lock(lock_key(name))))
+
+
+def try_turn(connection: Connection, name: str) -> bool:
+    """Take the turn only if it is free."""
+    return bool(connection.scalar(select(func.pg_try_advisory_xact_lock(lock_key(name)))))

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from copylift.errors import InputError
-from copylift.store.database import take_turn
+from copylift.store.database import take_turn, try_turn
 from copylift.store.schema.imports import imports
 from copylift.store.workspace import Workspace
 
@@ -40,6 +40,10 @@ class Entry:
 
 def take_import_turn(connection: sa.Connection, kind: str) -> None:
     take_turn(connection, f"import {kind}")
+
+
+def try_import_turn(connection: sa.Connection, kind: str) -> bool:
+    return try_turn(connection, f"import {kind}")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from copylift.errors import CopyliftError
-from copylift_services.cli import catalog, demo, events, experiments, loop, uplift, writing
+from copylift_services.cli import catalog, demo, events, experiments, loop, serving, uplift, writing
 from copylift_services.cli.console import printable
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ app.add_typer(writing.commands)
 app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)
+app.add_typer(serving.commands)
 
 
 def main() -> None:

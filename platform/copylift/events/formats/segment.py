@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from copylift.events.formats.lines import drop_odd_figures, fit_to_total, read_numbers, times
-from copylift.events.rows import BUILT_IN_TYPES, NAME, PART, PROBLEM, SKU
+from copylift.events.rows import BUILT_IN_TYPES, NAME, PART, PROBLEM, SKU, TICKET
 from copylift.files.tables import ROW, Table, column_key
 
 TIMESTAMP = "timestamp"
@@ -34,11 +34,13 @@ _PASSED = (
     *("copy_id", "probability", "experiment", "arm", "user_agent", "locale", "device", "country", SKU, NAME),
 )
 _SCHEMA = {ROW: pl.Int64, PART: pl.Int32} | dict.fromkeys(
-    (*_PASSED, PROBLEM, "price", "quantity", *_TOTALS), pl.String
+    (*_PASSED, PROBLEM, TICKET, "price", "quantity", *_TOTALS), pl.String
 )
+_FIGURES = ("price", "quantity", *_TOTALS)
+_PLAIN_NUMBER = r"^-?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,3})?$"
 
 _key = lru_cache(4096)(column_key)
-_decode = json.JSONDecoder(
+decode = json.JSONDecoder(
     parse_float=lambda digits: digits.removesuffix(".0"), parse_int=str, parse_constant=lambda _: None
 ).decode
 
@@ -104,11 +106,16 @@ def read(table: Table) -> Iterator[pl.DataFrame]:
         yield read_messages(messages)
 
 
-def read_messages(messages: Iterable[tuple[int, Any]]) -> pl.DataFrame:
-    """Rows of the plain table for numbered messages."""
+def read_messages(messages: Iterable[tuple[int, Any]], live: bool = False) -> pl.DataFrame:
+    """Rows of the plain table for numbered messages. Those that are `live` come from many senders."""
     lines = [line | {ROW: row} for row, message in messages for line in _identified(message)]
     rows = drop_odd_figures(pl.from_dicts(lines, schema=_SCHEMA), ["price", *_TOTALS])
-    rows = read_numbers(rows, ["price", "quantity", *_TOTALS])
+    if live:  # so one's decimal comma must say nothing about another's figures
+        figures = pl.col(*_FIGURES)
+        rows = rows.with_columns(
+            pl.when(~figures.str.contains(_PLAIN_NUMBER)).then(pl.lit("?")).otherwise(figures).name.keep()
+        )
+    rows = read_numbers(rows, list(_FIGURES))
     kind, amount = pl.col("type"), pl.col("amount")
     rows = rows.with_columns(amount=times(pl.col("price"), pl.col("quantity")))
     priced = amount.is_not_null().all().over(ROW)
@@ -127,6 +134,7 @@ def read_messages(messages: Iterable[tuple[int, Any]]) -> pl.DataFrame:
         PART,
         PROBLEM,
         *_PASSED,
+        *([TICKET] if live else []),
         "quantity",
         amount=pl.when(~unstated & ~kind.is_in(["view", "impression"])).then(valued),
     )
@@ -134,7 +142,7 @@ def read_messages(messages: Iterable[tuple[int, Any]]) -> pl.DataFrame:
 
 def _parsed(value: Any) -> Any:
     try:
-        return _decode(value) if isinstance(value, str) else value
+        return decode(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
         return None
 
@@ -179,6 +187,7 @@ def _lines(message: Any) -> list[dict[str, Any]]:
             "price": product.text("price"),
             "quantity": product.text("quantity") or ("1" if kind == "refund" else None),
             "copy_id": product.text("copyid"),
+            **({TICKET: ticket} if (ticket := product.text("ticket")) else {}),
             "probability": product.text("probability") if kind in ("view", "impression") else None,
         }
         for part, product in enumerate(products)

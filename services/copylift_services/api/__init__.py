@@ -1,0 +1,1 @@
+"""The server that a live shop calls."""

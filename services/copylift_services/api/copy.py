@@ -1,0 +1,88 @@
+"""The copy for one visitor's page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import msgspec
+
+from copylift.events.formats.live import Traits
+from copylift.events.rows import ID_BYTES
+from copylift_services.api.http import JSON, Reply, Request, decoded, encode, invalid
+from copylift_services.api.service import Service
+
+MOST_PRODUCTS = 200
+
+
+class CopyRequest(msgspec.Struct, forbid_unknown_fields=True):
+    product_ids: Annotated[list[str | int], msgspec.Meta(min_length=1, max_length=MOST_PRODUCTS)]
+    visitor_id: str | int | None = None
+    traits: Traits | None = None
+    html: bool = False
+
+
+class Copy(msgspec.Struct, gc=False):
+    product_id: str
+    text: str | None
+    copy_id: str | None
+    experiment: str | None
+    arm: str | None
+    probability: float | None
+    replace: bool
+    """False where the shop's own page shows this text already."""
+    ticket: str | None
+    """Send it with the view."""
+    html: str | msgspec.UnsetType | None = msgspec.UNSET
+
+
+class CopyReply(msgspec.Struct, gc=False):
+    copy: list[Copy]
+
+
+_decoder = msgspec.json.Decoder(CopyRequest)
+
+
+async def get_copy(service: Service, request: Request) -> Reply:
+    fields = request.fields()
+    named = dict(fields)
+    service.gate.key(request, named.get("key"))
+    product_ids = [value for name, value in fields if name == "product_id"]
+    if not 0 < len(product_ids) <= MOST_PRODUCTS:
+        raise invalid(f"Give product_id from 1 to {MOST_PRODUCTS} times.", "product_id")
+    html = named.get("html", "false")
+    if html not in ("true", "false"):
+        raise invalid("html must be true or false.", "html")
+    traits = {name[7:]: value for name, value in fields if name[:7] == "traits."}
+    return _answer(service, named.get("visitor_id", ""), product_ids, traits, html == "true")
+
+
+async def post_copy(service: Service, request: Request) -> Reply:
+    service.gate.key(request, dict(request.fields()).get("key"))
+    asked = decoded(_decoder, await request.body())
+    visitor_id = "" if asked.visitor_id is None else str(asked.visitor_id)
+    return _answer(service, visitor_id, list(map(str, asked.product_ids)), asked.traits, asked.html)
+
+
+def _answer(
+    service: Service,
+    visitor_id: str,
+    product_ids: Sequence[str],
+    traits: Mapping[str, Any] | None,
+    html: bool,
+) -> Reply:
+    visitor_id = visitor_id.strip()
+    if len(visitor_id.encode()) > ID_BYTES:
+        raise invalid(f"visitor_id is longer than {ID_BYTES} bytes.", "visitor_id")
+    answers = []
+    for asked, choice in zip(
+        product_ids, service.storefront.answer(visitor_id, product_ids, traits), strict=True
+    ):
+        copy = Copy(asked, None, None, choice.experiment, choice.arm, choice.probability, False, None)
+        if version := choice.version:
+            copy.text, copy.copy_id, copy.replace = version.text, version.copy_id, not version.on_page
+        if html:
+            copy.html = version.html if version else None
+        if visitor_id and (version or choice.arm):
+            shown = choice.product_id, copy.copy_id, choice.probability, choice.experiment, choice.arm
+            copy.ticket = service.tickets.issue(visitor_id, shown)
+        answers.append(copy)
+    return Reply(200, encode(CopyReply(answers)), JSON)

@@ -1,0 +1,154 @@
+"""Events, in our own form and in Segment's."""
+
+import json
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+
+from copylift.access.keys import Key
+from copylift.events.arrivals import Format, Receipt, Rejected, Submission
+from copylift.events.formats import segment
+from copylift.events.formats.live import Event, read_events
+from copylift_services.api.http import Reply, Request, decoded, explained, invalid, json_reply, not_json
+from copylift_services.api.service import Service
+
+MOST_EVENTS = 5_000
+EVENTS_A_REQUEST = 10  # toward the rate limit
+LONGEST_AGENT = 1_000
+
+OWN = Format("plain", read_events)
+SEGMENT = Format("segment", partial(segment.read_messages, live=True))
+_CALLS = ("track", "identify", "alias", "page", "screen", "group")
+SEGMENT_PATHS = {
+    **{f"/v1/{name}": call for call in _CALLS for name in (call, call[0])},
+    **dict.fromkeys(["/v1/batch", "/v1/b", "/v1/import"]),
+}
+
+Item = TypeVar("Item")
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class _Batch(msgspec.Struct, Generic[Item], forbid_unknown_fields=True):
+    events: list[Item]
+    sent_at: Moment | None = None
+
+
+class Envelope(_Batch[Event]):
+    """`sent_at` is by the clock that stamped the events, and corrects it where the key is public."""
+
+
+_whole = msgspec.json.Decoder(Envelope | list[Event])
+_one = msgspec.json.Decoder(Event)
+
+
+async def post_events(service: Service, request: Request) -> Reply:
+    key = service.gate.key(request, dict(request.fields()).get("key"))
+    body = await request.body()
+    try:
+        sent = _whole.decode(body)
+    except (ValueError, RecursionError):
+        return await _one_by_one(service, request, key, body)
+    batch = Envelope(sent) if isinstance(sent, list) else sent
+    _count(service, request, key, batch.events, "events")
+    return _reply(await _take(service, request, key, Submission(OWN, batch.events, sent_at=batch.sent_at)))
+
+
+async def _one_by_one(service: Service, request: Request, key: Key, body: bytes) -> Reply:
+    """For a single event, or a batch with a bad one. Python's reader gets past NaN and half a character."""
+    try:
+        sent = json.loads(body, parse_float=_exact)
+    except (ValueError, RecursionError):
+        raise not_json() from None
+    if not (isinstance(sent, dict) and "events" in sent):
+        sent = {"events": sent if isinstance(sent, list) else [sent]}
+    items = sent["events"]
+    if isinstance(items, list):
+        _count(service, request, key, items, "events")
+        sent["events"] = []
+    sent_at = decoded(_whole, json.dumps(sent).encode()).sent_at
+    events, unread = {}, []
+    for index, item in enumerate(items):
+        try:
+            events[index] = _one.decode(json.dumps(item))
+        except msgspec.ValidationError as error:
+            unread.append(Rejected(index, explained(error)[0]))
+        except (ValueError, RecursionError):
+            unread.append(Rejected(index, "a field holds NaN, infinity or half a character"))
+    receipt = await _take(service, request, key, Submission(OWN, list(events.values()), sent_at=sent_at))
+    indices = list(events)
+    unread += (replace(rejected, index=indices[rejected.index]) for rejected in receipt.rejected)
+    service.metrics.count_events(0, len(items) - len(events))
+    return _reply(Receipt(receipt.accepted, sorted(unread, key=lambda rejected: rejected.index)))
+
+
+def _exact(digits: str) -> float | str:
+    """An amount may have more digits than a float holds."""
+    return (
+        digits if len(digits) > 18 and "e" not in digits.lower() and float(digits) >= 1e6 else float(digits)
+    )
+
+
+async def post_segment(service: Service, request: Request) -> Reply:
+    try:
+        sent = segment.decode((await request.body()).decode())
+    except (ValueError, RecursionError):
+        sent = None
+    given = sent.get("writeKey") if isinstance(sent, dict) else None
+    key = service.gate.key(request, given=given if isinstance(given, str) else None)
+    if not isinstance(sent, dict):
+        raise invalid("The body is not a JSON object in UTF-8.", "body")
+    call = SEGMENT_PATHS[request.path]
+    messages = [sent | {"type": call}] if call else sent.get("batch")
+    if not isinstance(messages, list):
+        raise invalid("batch must be a list of messages.", "batch")
+    _count(service, request, key, messages, "batch")
+    shared = sent.get("context")
+    for message in messages:
+        if isinstance(message, dict):
+            _complete(message, shared)
+    sent_at = None
+    with suppress(ValueError):
+        sent_at = msgspec.convert(sent.get("sentAt"), Moment)
+    return _reply(await _take(service, request, key, Submission(SEGMENT, messages, sent_at=sent_at)))
+
+
+def _complete(message: dict[str, Any], shared_context: Any) -> None:
+    if isinstance(shared_context, dict) and isinstance(own := message.get("context", {}), dict):
+        message["context"] = shared_context | own
+    # Without either, a message would be known by its content, and every later one like it be a repeat.
+    if not message.get("messageId") and not message.get("timestamp"):
+        message["messageId"] = str(uuid.uuid4())
+
+
+def _count(service: Service, request: Request, key: Key, items: list[Any], field: str) -> None:
+    if len(items) > MOST_EVENTS:
+        raise invalid(f"{field} holds over {MOST_EVENTS:,} items. Send fewer at a time.", field)
+    if key.scope == "public" and len(items) > 1:
+        service.gate.charge(request, len(items) / EVENTS_A_REQUEST)
+
+
+async def _take(service: Service, request: Request, key: Key, submission: Submission) -> Receipt:
+    if not submission.records:
+        return Receipt(0, [])
+    if key.scope == "public":
+        agent = request.headers.get("user-agent", "")[:LONGEST_AGENT]
+        submission = replace(submission, public=True, count_revenue=key.count_revenue, user_agent=agent)
+    else:  # a server's clock is right, and its events may be old
+        submission = replace(submission, sent_at=None)
+    return await service.take(submission, request.size)
+
+
+def _reply(receipt: Receipt) -> Reply:
+    fields = {"accepted": receipt.accepted, "rejected": receipt.rejected}
+    if receipt.accepted or not receipt.rejected:
+        return json_reply(fields)
+    reason = receipt.rejected[0].reason
+    named = reason.split()[0].rstrip(":")
+    return invalid(reason, named if named.partition("[")[0] in Event.__struct_fields__ else None).reply(
+        **fields
+    )
