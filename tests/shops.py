@@ -2,6 +2,7 @@
 
 import pytest
 
+from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.importing import load_catalog
 from copylift.simulation.catalog import generate_catalog
 from copylift.store.models import models_folder
@@ -22,6 +23,8 @@ def writer_files(server, tmp_path_factory):
 @pytest.fixture
 def stocked(workspace):
     load_catalog(workspace, generate_catalog(PRODUCTS), "test")
+    with workspace.engine.begin() as connection:
+        set_automatic_approval(connection, True, "test")
     return workspace
 
 

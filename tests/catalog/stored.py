@@ -3,7 +3,10 @@
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import add_versions, make_live, read_copy, record_checks
+from copylift.catalog.copy import PASSED_UNDECIDED, add_versions, make_live, read_copy, record_checks
+from copylift.catalog.ledger import enter_for_all
+from copylift.catalog.products import among
+from copylift.store.schema.catalog import copy_versions
 
 
 def query(workspace, text):
@@ -32,11 +35,19 @@ def live(workspace):
         return {key: (text, origin) for key, _, text, origin in read_copy(connection).iter_rows()}
 
 
+def approve(connection, versions):
+    """Pass and approve rows of `copy_id`, whatever they say."""
+    record_checks(connection, versions.with_columns(problem=pl.lit(None, pl.String)))
+    chosen = among(copy_versions.c.copy_id, versions["copy_id"])
+    enter_for_all(connection, chosen & PASSED_UNDECIDED, "approved", "bulk", "test")
+    return versions
+
+
 def generate(workspace, texts, ship=True):
     with workspace.engine.begin() as connection:
         rows = pl.DataFrame({"product_id": list(texts), "text": list(texts.values())})
         versions = add_versions(connection, rows, "model")
-        record_checks(connection, versions.with_columns(problem=pl.lit(None, pl.String)))
+        approve(connection, versions)
         if ship:
             make_live(connection, versions)
     return versions

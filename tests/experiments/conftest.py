@@ -13,6 +13,7 @@ from copylift.experiments import lifecycle
 from copylift.experiments.enrolment import assigner_for
 from copylift.experiments.plan import Plan
 from copylift.experiments.readout import read_out
+from tests.catalog.stored import approve
 
 START = datetime(2025, 3, 3, tzinfo=UTC)
 
@@ -48,7 +49,7 @@ class Shop:
         load_catalog(self.workspace, described, "test")
         for name, products in copy_sets.items():
             texts = pl.DataFrame({"product_id": products, "text": [f"{name} {one}" for one in products]})
-            self.do(create_copy_set, name, self.do(add_versions, texts, "model"))
+            self.do(create_copy_set, name, self.do(approve, self.do(add_versions, texts, "model")))
 
     def assigned(self, count, prefix="v", key="t"):
         visitors = ids(count, prefix)

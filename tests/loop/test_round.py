@@ -21,6 +21,7 @@ from copylift.store.schema.models import models
 from copylift.writing import pages
 from copylift.writing.training import train_writer
 from copylift.writing.writer import Writer
+from tests.catalog.stored import approve
 from tests.shops import PRODUCTS
 
 VISITS = 4000
@@ -111,7 +112,7 @@ def ready_to_test(stocked):
         for step in list(runner.STEPS)[:-2]:
             this.finish(connection, step, started_at=this.now.isoformat())
         texts = read_copy(connection).select("product_id", text=pl.lit("new"))
-        create_copy_set(connection, this.key, add_versions(connection, texts, "import"))
+        create_copy_set(connection, this.key, approve(connection, add_versions(connection, texts, "import")))
     return stocked
 
 

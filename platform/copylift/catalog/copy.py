@@ -7,52 +7,104 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
+from copylift.catalog.choices import read_choice
+from copylift.catalog.ledger import enter_for_all
+from copylift.catalog.products import among
 from copylift.store.bulk import copy_in, insert_new, read_frame, stage
-from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, live_copy
+from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, live_copy, products
 
-Origin = Literal["shop", "import", "model"]
+Origin = Literal["shop", "import", "model", "teacher"]
 WRITTEN_ELSEWHERE = ("shop", "import")  # every other origin is generated
 
+IS_OWN = copy_versions.c.origin == "shop"
+MAY_SHOW = IS_OWN | (
+    copy_versions.c.available.is_(True) & copy_versions.c.decision.is_not_distinct_from("approved")
+)
+"""Whether a version may reach a shopper. Every route to one applies this condition, which is never null."""
+WAITS = ~IS_OWN & copy_versions.c.available.is_not(False) & copy_versions.c.decision.is_(None)
+PASSED_UNDECIDED = WAITS & copy_versions.c.available.is_(True)
 
-def with_copy_ids(texts: pl.DataFrame) -> pl.DataFrame:
+
+def with_copy_ids(texts: pl.DataFrame, field: str = "description") -> pl.DataFrame:
     """Add `copy_id` to rows of `product_id, text`. The id follows from the content, so it never changes."""
     # The letter keeps spreadsheets from reading an id as a number.
     ids = [
-        "c" + hashlib.blake2b(f"description\0{product_id}\0{text}".encode(), digest_size=10).hexdigest()
+        "c" + hashlib.blake2b(f"{field}\0{product_id}\0{text}".encode(), digest_size=10).hexdigest()
         for product_id, text in texts.select("product_id", "text").iter_rows()
     ]
     return texts.with_columns(copy_id=pl.Series(ids, dtype=pl.String))
 
 
 def add_versions(
-    connection: sa.Connection, texts: pl.DataFrame, origin: Origin, model_id: int | None = None
+    connection: sa.Connection,
+    texts: pl.DataFrame,
+    origin: Origin,
+    model_id: int | None = None,
+    field: str = "description",
 ) -> pl.DataFrame:
-    """Store rows of `product_id, text`, and return them with `copy_id`. A known text keeps its origin."""
-    texts = with_copy_ids(texts)
+    """Store rows of `product_id, text`, and return them with `copy_id`.
+
+    A known text keeps its origin, unless the shop has made it its own description.
+    """
+    texts = with_copy_ids(texts, field)
     rows = texts.select(
-        "copy_id", "product_id", "text", origin=pl.lit(origin), model_id=pl.lit(model_id, pl.Int32)
+        "copy_id",
+        "product_id",
+        "text",
+        field=pl.lit(field),
+        origin=pl.lit(origin),
+        model_id=pl.lit(model_id, pl.Int32),
     )
-    insert_new(connection, copy_versions, rows)
+    if insert_new(connection, copy_versions, rows) < rows.height and origin == "shop":
+        adopted = copy_versions.update().where(among(copy_versions.c.copy_id, texts["copy_id"]), ~IS_OWN)
+        connection.execute(adopted.values(origin="shop", available=None, problem=None, problem_kind=None))
     return texts
 
 
 def record_checks(connection: sa.Connection, checked: pl.DataFrame) -> None:
-    """Store rows of `copy_id, problem`; a null problem makes the version available."""
-    staged = stage(connection, copy_versions, checked.select("copy_id", "problem"))
+    """Store rows of `copy_id, problem`, and perhaps `problem_kind`; a null problem makes a version available.
+
+    Where the shop has chosen automatic approval, it approves the version too.
+    """
+    kind = pl.col("problem_kind") if "problem_kind" in checked.columns else pl.lit(None, pl.String)
+    staged = stage(connection, copy_versions, checked.select("copy_id", "problem", problem_kind=kind))
+    listed = among(copy_versions.c.copy_id, checked["copy_id"])
+    # A writer may come upon an available text again. Being like a newer draft is no reason to withdraw it.
+    came_first = copy_versions.c.available.is_(True) & staged.c.problem_kind.is_not_distinct_from("near-copy")
     connection.execute(
         copy_versions.update()
-        .where(copy_versions.c.copy_id == staged.c.copy_id)
-        .values(problem=staged.c.problem, available=staged.c.problem.is_(None))
+        .where(copy_versions.c.copy_id == staged.c.copy_id, listed, ~IS_OWN, ~came_first)
+        .values(
+            problem=staged.c.problem, problem_kind=staged.c.problem_kind, available=staged.c.problem.is_(None)
+        )
     )
+    if (automatic := read_choice(connection, "automatic approval")) and automatic.value:
+        enter_for_all(connection, PASSED_UNDECIDED & listed, "approved", "automatic", automatic.chosen_by)
+    if (failed := checked.filter(pl.col("problem").is_not_null())).height:
+        replace_withdrawn(connection, among(copy_versions.c.copy_id, failed["copy_id"]))
+
+
+def replace_withdrawn(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> int:
+    """Among the chosen versions, a live one that may not be shown gives way to the shop's own text."""
+    own = read_frame(
+        connection,
+        sa.select(products.c.product_id, products.c.description.label("text"))
+        .join_from(copy_versions, live_copy, live_copy.c.product_id == copy_versions.c.product_id)
+        .join(products, products.c.product_id == live_copy.c.product_id)
+        .where(chosen, copy_versions.c.copy_id == live_copy.c.copy_id, ~MAY_SHOW),
+    )
+    if own.height:
+        make_live(connection, add_versions(connection, own, "shop"))
+    return own.height
 
 
 def read_copy(connection: sa.Connection, copy_set: str | None = None) -> pl.DataFrame:
-    """`product_id, copy_id, text, origin` of a copy set, or of the live copy, without withdrawn texts."""
+    """`product_id, copy_id, text, origin` of a copy set, or of the live copy, as far as it may be shown."""
     members = live_copy if copy_set is None else copy_set_members
     query = (
         sa.select(*copy_versions.c["product_id", "copy_id", "text", "origin"])
         .join_from(members, copy_versions, members.c.copy_id == copy_versions.c.copy_id)
-        .where(copy_versions.c.available.is_not(False))
+        .where(MAY_SHOW)
         .order_by(copy_versions.c.product_id)
     )
     return read_frame(connection, query if copy_set is None else query.where(members.c.copy_set == copy_set))

@@ -173,8 +173,10 @@ class _Run:
             self.warnings.add(remark, row.product_id)
 
     def _check(self, row: sa.Row[Any]) -> None:
-        if row.available is False:
-            raise UnfitError("the text is held back or withdrawn")
+        if row.waits:
+            raise UnfitError("the text is not approved yet. See `copylift review list`")
+        if not row.may_show:
+            raise UnfitError("the text is rejected, held back or withdrawn")
         if row.origin == "shop" and not row.is_own:
             raise UnfitError("the text is a description that the shop has since rewritten")
         if self._writer.needs_own_export and row.format != self._writer.format:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.copy import MAY_SHOW, WAITS
 from copylift.catalog.products import among
 from copylift.store.bulk import read_frame
 from copylift.store.schema.catalog import (
@@ -60,7 +61,9 @@ def pending_changes(
     return (
         sa.select(
             *products.c["product_id", "title", "format", "shop_fields", "translations", "shown_markup"],
-            *copy_versions.c["copy_id", "text", "origin", "available"],
+            *copy_versions.c["copy_id", "text", "origin"],
+            MAY_SHOW.label("may_show"),
+            WAITS.label("waits"),
             is_own.label("is_own"),
             sa.func.coalesce(products.c.markup, products.c.description).label("own_markup"),
             listed.c.listed_at,

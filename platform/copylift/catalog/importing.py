@@ -11,6 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.aliases import AliasLoader, AliasOutcome
+from copylift.catalog.copy import MAY_SHOW
 from copylift.catalog.entries import SCHEMA
 from copylift.catalog.formats.plain import PlainReader
 from copylift.catalog.merging import merge_products
@@ -166,7 +167,7 @@ def _count_untrue_in_shop(connection: sa.Connection) -> int:
     query = (
         sa.select(sa.func.count())
         .select_from(products.join(copy_versions, copy_versions.c.copy_id == products.c.shown_copy_id))
-        .where(copy_versions.c.available.is_(False))
+        .where(~MAY_SHOW)
     )
     return connection.execute(query).scalar_one()
 

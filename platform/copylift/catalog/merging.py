@@ -8,10 +8,18 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.completing import Record, completed, in_another_language, markup, words
-from copylift.catalog.copy import WRITTEN_ELSEWHERE, add_versions, make_live, with_copy_ids
+from copylift.catalog.copy import (
+    PASSED_UNDECIDED,
+    WRITTEN_ELSEWHERE,
+    add_versions,
+    make_live,
+    replace_withdrawn,
+    with_copy_ids,
+)
 from copylift.catalog.entries import JSON_COLUMNS, SCHEMA, to_json
+from copylift.catalog.ledger import enter_for_all, importer
 from copylift.catalog.products import among
-from copylift.catalog.rechecking import recheck_copy, replace_withdrawn
+from copylift.catalog.rechecking import recheck_copy
 from copylift.catalog.strays import Strays
 from copylift.catalog.text import one_line
 from copylift.store.bulk import by_index, copy_in, read_frame, stage
@@ -53,7 +61,7 @@ def merge_products(
         outcome = recheck_copy(connection, unchecked)
         counts.update(withdrawn=outcome.withdrawn, reinstated=outcome.reinstated)
     if differing.height:
-        replace_withdrawn(connection, differing["product_id"])
+        replace_withdrawn(connection, among(copy_versions.c.product_id, differing["product_id"]))
         _record_live_copy(connection, differing["product_id"], import_id)
     return counts
 
@@ -100,7 +108,11 @@ def _update(
     if changed:
         _store(connection, changed, import_id)
     if new_texts:
-        _follow_shop(connection, pl.DataFrame(new_texts, _NEW_TEXT, orient="row"))
+        texts = pl.DataFrame(new_texts, _NEW_TEXT, orient="row")
+        # Whoever put a draft into the shop has approved it.
+        pasted = PASSED_UNDECIDED & among(copy_versions.c.copy_id, texts["shown_copy_id"].drop_nulls())
+        enter_for_all(connection, pasted, "approved", "shop", importer(import_id))
+        _follow_shop(connection, texts)
     return new_facts
 
 

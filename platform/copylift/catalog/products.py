@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from copylift.checks.facts import Facts
 from copylift.store.bulk import read_frame
 from copylift.store.schema.catalog import products
 
@@ -17,6 +18,10 @@ class Product:
     title: str
     description: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
+
+    def facts(self) -> Facts:
+        """Keep the result for all the product's texts, since it caches its reading of the data."""
+        return Facts(self.title, self.description, self.attributes)
 
 
 def among(column: sa.ColumnElement[str], ids: Iterable[str]) -> sa.ColumnElement[bool]:

@@ -40,13 +40,17 @@ class Strays:
         query = (
             sa.select(
                 copy_versions.c.copy_id.label("source_id"),
-                *copy_versions.c["text", "origin", "model_id"],
+                *copy_versions.c["text", "origin", "model_id", "decision", "review_id"],
                 *products.c["description", "markup"],
             )
             .join_from(copy_versions, products, copy_versions.c.product_id == products.c.product_id)
             .where(among(copy_versions.c.copy_id, found["source_id"]))
         )
         found = found.join(read_frame(self._connection, query), "source_id")
-        versions = with_copy_ids(found.select("product_id", "text", "origin", "model_id"))
+        # A rejection follows the text. Its approval and its truth are settled anew, by the import.
+        rejection = pl.when(pl.col("decision") != "approved").then(pl.col("decision", "review_id"))
+        versions = with_copy_ids(
+            found.select("product_id", "text", "origin", "model_id", rejection, available=True)
+        )
         insert_new(self._connection, copy_versions, versions)
         return found.select(*OWN_WORDS)

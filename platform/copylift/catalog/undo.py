@@ -4,7 +4,10 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from copylift.catalog.rechecking import recheck_copy, replace_withdrawn
+from copylift.catalog.copy import replace_withdrawn
+from copylift.catalog.ledger import take_back_import
+from copylift.catalog.products import among
+from copylift.catalog.rechecking import recheck_copy
 from copylift.errors import InputError
 from copylift.store.database import take_turn
 from copylift.store.schema import metadata
@@ -63,6 +66,7 @@ def undo_catalog_import(connection: sa.Connection, import_id: int) -> dict[str, 
     restored = connection.execute(sa.text(_RESTORE_PRODUCTS), parameters).rowcount
     removed = connection.execute(sa.text(_REMOVE_PRODUCTS), parameters).scalar_one()
     connection.execute(sa.text(_RESTORE_ALIASES), parameters)
+    take_back_import(connection, import_id)
     withdrawn = _recheck_restored(connection, import_id)
     _remove_unused_versions(connection, import_id)
     for table in (catalog_listings, product_history, alias_history):
@@ -95,7 +99,7 @@ def _recheck_restored(connection: sa.Connection, import_id: int) -> int:
     withdrawn = 0
     for page in connection.scalars(query, execution_options={"yield_per": PAGE_PRODUCTS}).partitions():
         withdrawn += recheck_copy(connection, page).withdrawn
-        replace_withdrawn(connection, page)
+        replace_withdrawn(connection, among(copy_versions.c.product_id, page))
     return withdrawn
 
 

@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 
 from copylift.checks.facts import Facts
+from copylift.checks.findings import Finding
+from copylift.checks.policy import Policy
 from copylift.checks.words import fact_words, words
 
 FEWEST_WORDS = 4
@@ -49,3 +52,13 @@ def _find_repetition(text: str, title: str) -> str | None:
             if times > 1:
                 return f"repeats '{' '.join(phrase)}'"
     return None
+
+
+def check_substance(text: str, facts: Facts, policy: Policy, *, keep: bool = True) -> list[Finding]:
+    return [Finding("feature", problem)] if (problem := facts.find_unsupported(text)) else []
+
+
+def check_texts(
+    texts: Sequence[str], facts: Facts, policy: Policy, rivals: Sequence[str] = (), *, keep: bool = True
+) -> list[list[Finding]]:
+    return [[Finding("feature", problem)] if (problem := find_problem(text, facts)) else [] for text in texts]

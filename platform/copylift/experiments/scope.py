@@ -6,6 +6,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from copylift.catalog.copy import MAY_SHOW, WAITS
 from copylift.errors import InputError
 from copylift.experiments.plan import Plan, suggestion
 from copylift.experiments.registry import Experiment
@@ -36,7 +37,8 @@ def is_tested(plan: Plan) -> sa.ColumnElement[bool]:
         for name, allowed in plan.products.items()
     ]
     if plan.tests_copy:
-        conditions.append(products.c.product_id.in_(_members(plan, copy_set_members.c.product_id)))
+        members = _members(plan, copy_set_members.c.product_id).where(MAY_SHOW | WAITS)
+        conditions.append(products.c.product_id.in_(members))
     return sa.func.coalesce(sa.and_(sa.true(), *conditions), False)
 
 
@@ -46,7 +48,11 @@ def _attribute(name: str) -> sa.ColumnElement[str]:
 
 def _members(plan: Plan, *columns: sa.ColumnElement[str]) -> sa.Select[*tuple[str, ...]]:
     names = [arm.copy_set for arm in plan.arms if arm.copy_set]
-    return sa.select(*columns).select_from(copy_set_members).where(copy_set_members.c.copy_set.in_(names))
+    return (
+        sa.select(*columns)
+        .join_from(copy_set_members, copy_versions, copy_versions.c.copy_id == copy_set_members.c.copy_id)
+        .where(copy_set_members.c.copy_set.in_(names))
+    )
 
 
 def freeze_products(connection: sa.Connection, experiment: Experiment) -> None:
@@ -57,6 +63,13 @@ def freeze_products(connection: sa.Connection, experiment: Experiment) -> None:
     if covers_some_products(plan) and connection.scalar(tested_products(experiment).limit(1)) is None:
         raise InputError(
             f"{plan.key!r} would cover no product in the catalog. Check its `products` and its copy sets."
+        )
+    # A text that was approved later would change an arm in the middle of the test.
+    waiting = _changes(experiment).where(WAITS).subquery()
+    if count := connection.scalar(sa.select(sa.func.count()).select_from(waiting)):
+        raise InputError(
+            f"{plan.key!r} has texts that wait for review: {count:,}. See `copylift review list`, and approve "
+            "or reject them first."
         )
 
 
@@ -104,8 +117,6 @@ def _check_layer(plan: Plan, other: Plan) -> None:
 
 
 def _changes(experiment: Experiment) -> sa.Select[*tuple[str, ...]]:
-    return (
-        _members(experiment.plan, copy_set_members.c.product_id, copy_versions.c.field)
-        .join(copy_versions, copy_versions.c.copy_id == copy_set_members.c.copy_id)
-        .where(copy_set_members.c.product_id.in_(tested_products(experiment)))
+    return _members(experiment.plan, copy_set_members.c.product_id, copy_versions.c.field).where(
+        copy_set_members.c.product_id.in_(tested_products(experiment))
     )

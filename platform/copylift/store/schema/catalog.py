@@ -42,6 +42,66 @@ copy_versions = sa.Table(
     # Null until the text is checked; `problem` then says why it is held back.
     sa.Column("available", sa.Boolean),
     sa.Column("problem", sa.Text),
+    sa.Column("problem_kind", sa.Text),
+    # The standing decision (approved, rejected or edited), and the review that made it.
+    sa.Column("decision", sa.Text),
+    sa.Column("review_id", sa.Integer),
+    # The version that a person rewrote to make this one.
+    sa.Column("edit_of", sa.Text),
+    created_at(),
+)
+
+# One act of review, which may decide many texts.
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    sa.Column("review_id", sa.Integer, sa.Identity(), primary_key=True),
+    sa.Column("method", sa.Text, nullable=False),
+    sa.Column("reviewer", sa.Text, nullable=False),
+    created_at(),
+)
+
+# Every decision ever made; none is changed.
+review_decisions = sa.Table(
+    "review_decisions",
+    metadata,
+    sa.Column("copy_id", sa.Text, primary_key=True),
+    sa.Column("review_id", sa.ForeignKey("reviews.review_id"), primary_key=True),
+    sa.Column("decision", sa.Text, nullable=False),
+    sa.Column("note", sa.Text),
+    sa.Column("edit_id", sa.Text),
+)
+
+review_samples = sa.Table(
+    "review_samples",
+    metadata,
+    sa.Column("sample_id", sa.Integer, sa.Identity(), primary_key=True),
+    sa.Column("drawn_by", sa.Text, nullable=False),
+    sa.Column("threshold", sa.Double, nullable=False),
+    # Null while the sample is being read.
+    sa.Column("outcome", sa.Text),
+    sa.Column("faults", sa.Integer),
+    created_at(),
+)
+
+# The batch that a sample stands for. A text is in one batch at most, or one could draw until a sample passed.
+sampled_copy = sa.Table(
+    "sampled_copy",
+    metadata,
+    sa.Column("copy_id", sa.Text, primary_key=True),
+    sa.Column("sample_id", sa.ForeignKey("review_samples.sample_id"), nullable=False),
+    sa.Column("drawn", sa.Boolean, nullable=False),
+    sa.Index("ix_sampled_copy_sample_id", "sample_id", "drawn"),
+)
+
+# The shop's rules for copy and review. The newest row of a name holds.
+shop_choices = sa.Table(
+    "shop_choices",
+    metadata,
+    sa.Column("choice_id", sa.Integer, sa.Identity(), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("value", JSONB, nullable=False),
+    sa.Column("chosen_by", sa.Text, nullable=False),
     created_at(),
 )
 

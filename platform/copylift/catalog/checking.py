@@ -1,0 +1,46 @@
+"""Checking tables of texts against their products."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import polars as pl
+
+from copylift.catalog.products import Product
+from copylift.checks.findings import Finding
+from copylift.checks.fitness import check_texts
+from copylift.checks.policy import Policy
+
+UNKNOWN_PRODUCT = Finding("product", "is for a product that is not in the catalog")
+
+
+def find_all(
+    texts: pl.DataFrame,
+    products: Iterable[Product],
+    policy: Policy,
+    rivals: Mapping[str, Sequence[str]] | None = None,
+) -> list[list[Finding]]:
+    """The findings for each row of `product_id, text`. `rivals` holds other candidates, by product."""
+    rows: dict[str, list[int]] = defaultdict(list)
+    for row, product_id in enumerate(texts["product_id"]):
+        rows[product_id].append(row)
+    written = texts["text"].to_list()
+    findings = [[UNKNOWN_PRODUCT]] * texts.height
+    for product in products:
+        own = rows.get(product.product_id, [])
+        others = (rivals or {}).get(product.product_id, ())
+        checked = check_texts([written[row] for row in own], product.facts(), policy, others)
+        for row, found in zip(own, checked, strict=True):
+            findings[row] = found
+    return findings
+
+
+def with_verdicts(texts: pl.DataFrame, findings: Sequence[Sequence[Finding]]) -> pl.DataFrame:
+    """Add `available`, and the `problem` and `problem_kind` of each row's first finding."""
+    problems = pl.Series([found[0].reason if found else None for found in findings], dtype=pl.String)
+    kinds = pl.Series([found[0].kind if found else None for found in findings], dtype=pl.String)
+    return texts.with_columns(available=problems.is_null(), problem=problems, problem_kind=kinds)
+
+
+def check_frame(texts: pl.DataFrame, products: Iterable[Product], policy: Policy) -> pl.DataFrame:
+    """Add `available, problem, problem_kind` to rows of `product_id, text`."""
+    return with_verdicts(texts, find_all(texts, products, policy))
