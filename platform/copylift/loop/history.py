@@ -5,6 +5,7 @@ from typing import get_args
 
 import sqlalchemy as sa
 
+from copylift.events import inbox
 from copylift.events.activity import totals
 from copylift.experiments import registry
 from copylift.loop.round import Outcome, Step, read_records, round_key
@@ -123,6 +124,7 @@ def _examples(connection: sa.Connection, number: int) -> list[Change]:
 
 
 def read_status(workspace: Workspace) -> Status:
+    inbox.admit(workspace)
     with workspace.engine.connect() as connection:
 
         def count(column: sa.ColumnElement[str]) -> int:
