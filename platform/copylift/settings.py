@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from copylift.errors import InputError
@@ -28,6 +36,15 @@ class Settings(BaseSettings):
     writer_model: str = "google-t5/t5-small"
     writer_examples: int = Field(default=4000, ge=1)
     candidates: int = Field(default=4, ge=1, le=32)
+
+    teacher_model: str | None = None
+    teacher_url: AnyHttpUrl | None = None
+    teacher_key: SecretStr | None = None
+    teacher_concurrency: int = Field(default=8, ge=1, le=256)
+    teacher_requests_a_minute: float = Field(default=500, gt=0)
+    teacher_spending_limit: float = Field(default=10, ge=0)
+    teacher_input_price: float = Field(default=2.5, ge=0)
+    teacher_output_price: float = Field(default=10, ge=0)
 
     encoder_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     recipe: Recipe = "default"

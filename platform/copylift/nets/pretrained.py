@@ -10,10 +10,12 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from copylift.errors import UnavailableError
 
-NEEDED_FILES = ["*.json", "model*.safetensors", "*.model", "vocab.txt"]
+NEEDED_FILES = ["*.json", "model*.safetensors", "*.model", "vocab.txt", "*.jinja"]
 
 
-def fetch(name: str, revision: str | None = None) -> Path:
+def fetch(
+    name: str, revision: str | None = None, setting: str = "COPYLIFT_WRITER_MODEL or COPYLIFT_ENCODER_MODEL"
+) -> Path:
     """The folder of a model's files, downloaded if need be. A Hub model's is named for its revision."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
@@ -24,7 +26,7 @@ def fetch(name: str, revision: str | None = None) -> Path:
     except Exception as error:  # the Hub's, HTTP and file errors share no base class
         raise UnavailableError(
             f"The model {name} is not a folder and could not be downloaded ({_first_line(error)}). Check its "
-            "name and the network, or name a folder in COPYLIFT_WRITER_MODEL or COPYLIFT_ENCODER_MODEL."
+            f"name and the network, or name a folder in {setting}."
         ) from None
 
 
@@ -40,8 +42,8 @@ def loading(folder: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError, SafetensorError) as error:
         raise UnavailableError(
-            f"Cannot load the model in {folder} ({_first_line(error)}). The writer must be a T5 model and "
-            "the encoder a sentence encoder, each with safetensors weights."
+            f"Cannot load the model in {folder} ({_first_line(error)}). The writer must be a T5 model, the "
+            "teacher an instruct model and the encoder a sentence encoder, each with safetensors weights."
         ) from None
 
 

@@ -27,6 +27,7 @@ class Model:
     folder: str
     parent_id: int | None
     report: Mapping[str, Any]
+    promoted: bool = True
 
     def path(self, workspace: Workspace) -> Path:
         path = models_folder(workspace) / self.folder
@@ -42,17 +43,34 @@ def models_folder(workspace: Workspace) -> Path:
     return workspace.settings.home / "models"
 
 
+def read_models(connection: sa.Connection, kind: Kind) -> list[Model]:
+    """Oldest first."""
+    return [Model(*row) for row in connection.execute(_models_of(kind).order_by(models.c.model_id))]
+
+
 def find_model(
-    connection: sa.Connection, kind: Kind, *, model_id: int | None = None, made_for: str | None = None
+    connection: sa.Connection,
+    kind: Kind,
+    *,
+    model_id: int | None = None,
+    made_for: str | None = None,
+    promoted_only: bool = True,
 ) -> Model | None:
-    """The newest model of a kind that matches."""
-    query = sa.select(*models.c["model_id", "kind", "folder", "parent_id", "report"]).filter_by(kind=kind)
+    """The newest model of a kind that matches. One asked for by its id need not be promoted."""
+    query = _models_of(kind)
     if model_id is not None:
         query = query.filter_by(model_id=model_id)
+    elif promoted_only:
+        query = query.filter_by(promoted=True)
     if made_for is not None:
         query = query.filter_by(made_for=made_for)
     row = connection.execute(query.order_by(models.c.model_id.desc()).limit(1)).first()
     return Model(*row) if row else None
+
+
+def _models_of(kind: Kind) -> sa.Select[*tuple[Any, ...]]:
+    columns = models.c["model_id", "kind", "folder", "parent_id", "report", "promoted"]
+    return sa.select(*columns).filter_by(kind=kind)
 
 
 @contextmanager
@@ -85,16 +103,17 @@ def keep_model(
     *,
     parent_id: int | None = None,
     made_for: str | None = None,
+    promoted: bool = True,
 ) -> Model:
     entry = models.insert().values(
-        kind=kind, folder=draft.stem, parent_id=parent_id, made_for=made_for, report=report
+        kind=kind, folder=draft.stem, parent_id=parent_id, made_for=made_for, report=report, promoted=promoted
     )
     for file in draft.rglob("*"):  # the row must not outlive its files in a power cut
         with _locked(file, fcntl.LOCK_SH) as descriptor:
             os.fsync(descriptor)
     model_id = connection.execute(entry.returning(models.c.model_id)).scalar_one()
     draft.rename(draft.with_suffix(""))
-    return Model(model_id, kind, draft.stem, parent_id, report)
+    return Model(model_id, kind, draft.stem, parent_id, report, promoted)
 
 
 @contextmanager

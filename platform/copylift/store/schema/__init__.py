@@ -1,6 +1,27 @@
 """The declared tables, one module a domain. A test holds the migrations to them."""
 
-from copylift.store.schema import catalog, events, experiments, imports, loop, models, serving, uplift
+from copylift.store.schema import (
+    catalog,
+    events,
+    experiments,
+    imports,
+    loop,
+    models,
+    serving,
+    uplift,
+    writing,
+)
 from copylift.store.schema.base import metadata
 
-__all__ = ["catalog", "events", "experiments", "imports", "loop", "metadata", "models", "serving", "uplift"]
+__all__ = [
+    "catalog",
+    "events",
+    "experiments",
+    "imports",
+    "loop",
+    "metadata",
+    "models",
+    "serving",
+    "uplift",
+    "writing",
+]

@@ -15,5 +15,7 @@ models = sa.Table(
     # Names the step that asked for the model, which finds it again after a kill.
     sa.Column("made_for", sa.Text, unique=True),
     sa.Column("report", JSONB, nullable=False),
+    # False for a model that did worse than its parent, and is kept only as a record.
+    sa.Column("promoted", sa.Boolean, nullable=False, server_default=sa.true()),
     created_at(),
 )
