@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
+from copylift.events.origins import is_current
 from copylift.events.shop import COUNTED_CURRENCY
 from copylift.store.schema import events as tables
 from copylift.store.schema.events import (
@@ -143,7 +144,7 @@ def totals(connection: sa.Connection) -> Totals:
     orders = (
         sa.select(sa.func.count(sa.func.coalesce(order_aliases.c.order_id, events.c.order_id).distinct()))
         .select_from(events.outerjoin(order_aliases, order_aliases.c.alias == events.c.order_id))
-        .where(events.c.order_id.is_not(None), events.c.type == "order", counted)
+        .where(events.c.order_id.is_not(None), events.c.type == "order", counted, is_current())
     )
     query = sa.select(fresh.scalar_subquery() + rolled_up.scalar_subquery(), orders.scalar_subquery())
     return Totals(*map(int, connection.execute(query).one()))

@@ -11,19 +11,18 @@ from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
 
 from copylift.events import activity
+from copylift.events.origins import ORIGINS, SHOPIFY_EXPORT, WEBHOOKS, is_current
 from copylift.events.refunds import Line, Refund, net
-from copylift.events.rows import PART_MARK
+from copylift.events.rows import CLAIM, PART_MARK
 from copylift.events.shop import read_shop
 from copylift.store.bulk import by_index, read_frame, stage, temporary
 from copylift.store.schema.events import MONEY, events, loaded_days, order_aliases, order_lines
 
-# Where several formats report one order, the first of these gives its lines, and its refunds.
-ORIGINS = ("shopify", "plain", "segment", "ga4")
-RUNNING_TOTAL_ORIGIN = "shopify"  # each export restates all that was refunded so far
 MOST_SPANS = 50
+CLAIM_WITHIN = timedelta(hours=1)  # or a thank-you page that is opened elsewhere would take the order
 
 _VIEW_COLUMNS = ("copy_id", "experiment", "arm", "probability")
 _stale = sa.table("stale_orders", sa.column("sent_id", sa.Text), sa.column("order_id", sa.Text))
@@ -63,8 +62,8 @@ def with_aliases(order_ids: sa.SelectBase) -> sa.Subquery:
     ).subquery()
 
 
-def derive(connection: sa.Connection, order_ids: sa.SelectBase) -> None:
-    """Compute these orders' lines anew."""
+def derive(connection: sa.Connection, order_ids: sa.SelectBase) -> pl.DataFrame:
+    """Compute these orders' lines anew. Returns `visitor_id, occurred_at` of those bought by a claim."""
     temporary(connection, _stale.name, sa.select(with_aliases(order_ids)))
     connection.execute(order_lines.delete().where(order_lines.c.order_id.in_(sa.select(_stale.c.sent_id))))
     sent = _ranked("order")
@@ -75,8 +74,11 @@ def derive(connection: sa.Connection, order_ids: sa.SelectBase) -> None:
         sent.c.buyer.label("visitor_id"),
         *sent.c["occurred_at", "product_id", "quantity", "amount", "currency"],
     ).where(_counts(sent))
-    _attribute(connection, temporary(connection, "stale_lines", lines))
+    stale_lines = temporary(connection, "stale_lines", lines)
+    claimed = _apply_claims(connection, stale_lines)
+    _attribute(connection, stale_lines)
     _net_refunds(connection)
+    return claimed
 
 
 def count_restatements(connection: sa.Connection, import_id: int, suspects: pl.DataFrame | None) -> int:
@@ -94,16 +96,21 @@ def count_restatements(connection: sa.Connection, import_id: int, suspects: pl.D
         return connection.execute(sa.select(sa.func.count()).select_from(restated)).scalar_one()
 
 
-def _ranked(kind: str, by_arrival: bool = False) -> sa.Subquery:
-    """The stale orders' events, each with what it takes to tell a line from a repetition of it."""
+def _sent(kind: str) -> sa.Subquery:
+    """The stale orders' events of one type, with the id that each order is `known_as`."""
     # The offset keeps this a look-up for each order, whatever the planner guesses.
     own = (
         events.select()
-        .where(events.c.order_id == _stale.c.sent_id, events.c.type == kind)
+        .where(events.c.order_id == _stale.c.sent_id, events.c.type == kind, is_current())
         .offset(0)
         .lateral()
     )
-    raw = sa.select(_stale.c.order_id.label("known_as"), own).join_from(_stale, own, sa.true()).subquery()
+    return sa.select(_stale.c.order_id.label("known_as"), own).join_from(_stale, own, sa.true()).subquery()
+
+
+def _ranked(kind: str, by_arrival: bool = False) -> sa.Subquery:
+    """The stale orders' events, each with what it takes to tell a line from a repetition of it."""
+    raw = _sent(kind)
     more = (
         raw.c.known_as.label("order_id"),
         raw.c.product_id.label("seen_id"),
@@ -139,6 +146,26 @@ def _counts(sent: sa.Subquery) -> sa.ColumnElement[bool]:
     return sa.and_(
         sent.c.origin == sent.c.best_origin, sent.c.occurred_at == sent.c.first_at, sent.c.copy == 1
     )
+
+
+def _apply_claims(connection: sa.Connection, lines: sa.TableClause) -> pl.DataFrame:
+    """An order that names no visitor is that of the browser which claimed it nearest to its time."""
+    raw = _sent(CLAIM)
+    claims = activity.counted_events(events=raw).add_columns(raw.c.known_as).subquery().c
+    nameless = sa.select(*lines.c["order_id", "occurred_at"]).where(lines.c.visitor_id.is_(None)).subquery().c
+    times = claims.occurred_at, nameless.occurred_at
+    apart = sa.func.greatest(times[0] - times[1], times[1] - times[0])
+    nearest = (
+        sa.select(nameless.order_id, claims.visitor_id, nameless.occurred_at)
+        .where(claims.known_as == nameless.order_id, claims.visitor_id.is_not(None), apart <= CLAIM_WITHIN)
+        .ext(distinct_on(nameless.order_id))
+        .order_by(nameless.order_id, apart, claims.event_id)
+    )
+    buyers = temporary(connection, "claimed_orders", nearest).c
+    connection.execute(
+        sa.update(lines).where(lines.c.order_id == buyers.order_id).values(visitor_id=buyers.visitor_id)
+    )
+    return read_frame(connection, sa.select(*buyers["visitor_id", "occurred_at"]))
 
 
 def _attribute(connection: sa.Connection, lines: sa.TableClause) -> None:
@@ -179,9 +206,7 @@ def _net_refunds(connection: sa.Connection) -> None:
     sent = _ranked("refund")
     refunds = read_frame(
         connection,
-        sa.select(*sent.c["order_id", "origin", "currency", "product_id", "quantity", "amount"]).where(
-            sent.c.origin == sent.c.best_origin
-        ),
+        sa.select(*sent.c["order_id", "origin", "currency", "product_id", "quantity", "amount"]),
     ).sort("amount")
     if refunds.is_empty():
         return
@@ -194,9 +219,7 @@ def _net_refunds(connection: sa.Connection) -> None:
     netted: list[Line] = []
     for order_id, group in groupby(rows.iter_rows(), key=lambda row: row[0]):
         order = list(group)
-        lines = [Line(*row[3:]) for row in order]
-        net(lines, _refunds_of(by_order[order_id], currency=order[0][2]))
-        netted += lines
+        netted += max((_netted(order, report) for report in _believed(by_order[order_id])), key=_refunded)
     results = rows.select(
         "order_id",
         "line",
@@ -211,8 +234,24 @@ def _net_refunds(connection: sa.Connection) -> None:
     )
 
 
+def _believed(refunds: list[tuple[Any, ...]]) -> list[list[tuple[Any, ...]]]:
+    """The most trusted format's. Deliveries get lost, so a webhook's compete with the next format's."""
+    reports = [rows for origin in ORIGINS if (rows := [row for row in refunds if row[0] == origin])]
+    return reports[: 2 if reports[0][0][0] in WEBHOOKS else 1]
+
+
+def _netted(order: list[tuple[Any, ...]], refunds: list[tuple[Any, ...]]) -> list[Line]:
+    lines = [Line(*row[3:]) for row in order]
+    net(lines, _refunds_of(refunds, currency=order[0][2]))
+    return lines
+
+
+def _refunded(lines: list[Line]) -> Decimal:
+    return sum((line.refunded_amount for line in lines), Decimal(0))
+
+
 def _refunds_of(rows: list[tuple[Any, ...]], currency: str | None) -> list[Refund]:
-    if rows[0][0] == RUNNING_TOTAL_ORIGIN:
+    if rows[0][0] == SHOPIFY_EXPORT:
         rows = [max(rows, key=lambda row: Decimal("Infinity") if row[-1] is None else row[-1])]
     refunds = []
     for _, paid_in, product_id, quantity, amount in rows:

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from copylift.events import activity, orders
+from copylift.events.origins import WOOCOMMERCE
 from copylift.events.rollups import refreshed
 from copylift.events.shop import read_shop
 from copylift.store.schema.catalog import products
@@ -55,15 +56,15 @@ def summarize(workspace: Workspace) -> Summary:
         ordered = sa.exists().where(
             order_lines.c.order_id == sa.func.coalesce(order_aliases.c.order_id, events.c.order_id)
         )
+        # WooCommerce's come with their order, or else mark one that was never paid.
+        may_wait = sa.and_(events.c.type == "refund", events.c.origin != WOOCOMMERCE)
         return Summary(
             totals.views,
             totals.orders,
             shop.zone,
             shop.currency,
             _sales(connection, shop.currency),
-            waiting_refunds=count(
-                aliased, events.c.order_id.is_not(None), events.c.type == "refund", ~ordered
-            ),
+            waiting_refunds=count(aliased, events.c.order_id.is_not(None), may_wait, ~ordered),
             joined_ids=count(visitor_links),
             bot_events=count(events, events.c.bot.is_not(None)),
             unknown_products=count(

@@ -94,7 +94,7 @@ class Worker:
             else:
                 reply = await self._otherwise(request, handlers)
         except Exception as error:
-            reply = _refusal(error, route).reply()
+            reply = refusal_for(error, route).reply()
         try:
             protocol.write_bytes(reply.status, reply.headers, reply.body)
         except RSGIProtocolError:
@@ -127,7 +127,7 @@ def _by_prefix(path: str) -> Route:
     return next((route for prefix, route in _PREFIXES.items() if path.startswith(prefix)), _SITE)
 
 
-def _refusal(error: Exception, route: str) -> Refusal:
+def refusal_for(error: Exception, route: str) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, OUTAGES):

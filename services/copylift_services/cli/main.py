@@ -5,7 +5,7 @@ import sys
 import typer
 
 from copylift.errors import CopyliftError
-from copylift_services.cli import catalog, demo, events, experiments, loop, serving, uplift, writing
+from copylift_services.cli import catalog, demo, events, experiments, loop, serving, shop, uplift, writing
 from copylift_services.cli.console import printable
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)
 app.add_typer(serving.commands)
+app.add_typer(shop.commands)
 
 
 def main() -> None:

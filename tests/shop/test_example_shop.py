@@ -1,0 +1,218 @@
+"""A whole shop on the real server: its pages in Chromium, its webhooks, and the doctor."""
+
+import json
+import re
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect
+from pydantic import SecretStr
+
+from copylift.access.keys import read_keys
+from copylift.events import activity
+from copylift.events.formats.webhook import signature
+from copylift.experiments.enrolment import assigner_for
+from copylift.experiments.readout import read_out
+from copylift.serving import probe
+from copylift.serving.linkage import read_linkage
+from copylift.serving.switch import set_original_only
+from copylift.store.schema.events import events
+from copylift_services.doctor.examining import examine
+from copylift_services.example_shop.shop import Shop
+from copylift_services.example_shop.stock import PRODUCTS, TEST, stock
+from tests.api.running import serving
+from tests.conftest import Command
+from tests.events.deliveries import SHOPIFY_ID, shopify_order, woo_order
+from tests.events.support import copy_totals, derived, lines, load, order, view
+
+SECRETS = {"shopify": "hush", "woocommerce": "s&cret é"}
+HEADERS = {
+    "shopify": ("X-Shopify-Hmac-Sha256", "X-Shopify-Topic"),
+    "woocommerce": ("X-WC-Webhook-Signature", "X-WC-Webhook-Topic"),
+}
+
+
+@pytest.fixture(scope="module")
+def api(server, tmp_path_factory):
+    secrets = {f"COPYLIFT_{name.upper()}_WEBHOOK_SECRET": secret for name, secret in SECRETS.items()}
+    with server.workspace(tmp_path_factory.mktemp("shop")) as workspace:
+        stock(workspace)
+        with serving(workspace, **secrets) as running:
+            yield running
+
+
+@contextmanager
+def open_shop(service, public, secret=""):
+    with Shop(0, service, public, secret) as shop:
+        threading.Thread(target=shop.serve_forever, args=(0.02,), daemon=True).start()
+        yield shop
+        shop.shutdown()
+
+
+def become(page, shop, workspace, arm, number=0):
+    with workspace.engine.connect() as connection:
+        assigner = assigner_for(connection, TEST)
+    visitor = [one for one in map("shopper-{}".format, range(99)) if assigner.arm(one) == arm][number]
+    page.context.add_cookies([{"name": "copylift_visitor", "value": visitor, "url": shop.url}])
+
+
+def deliver(api, sender, topic, payload, secret=None):
+    body = json.dumps(payload).encode()
+    signed = signature(body, secret or SECRETS[sender])
+    return api.post(
+        f"/webhooks/{sender}", data=body, headers=dict(zip(HEADERS[sender], (signed, topic), strict=True))
+    )
+
+
+def states(diagnosis):
+    return {link.name: link.state for link in diagnosis.links}
+
+
+def test_a_visitor_sees_a_variant_buys_and_appears_in_the_readout(api, page):
+    description = page.locator("[data-copylift]")
+    # A busy machine may take longer than a shopper would wait.
+    page.add_init_script(
+        "new MutationObserver(() => document.scripts[0]?.setAttribute('data-timeout', 60000))"
+        ".observe(document, {childList: true, subtree: true})"
+    )
+    with open_shop(api.url, api.public, api.secret) as shop:
+        texts = {"own": PRODUCTS["mug"].markup, "variant": "<p>Room for a long coffee"}
+        for number, (arm, shown) in enumerate([*texts.items()] * 2):  # an estimate takes two in each arm
+            become(page, shop, api.workspace, arm, number)
+            with page.expect_response(re.compile("/v1/events")):
+                page.goto(f"{shop.url}/products/mug")
+            assert description.inner_html().startswith(shown)
+        page.get_by_role("button", name="Buy").click()
+        expect(page.get_by_role("heading")).to_have_text("Thank you")
+        api.until(lambda: lines(api.workspace, "amount") == [18])
+
+    readout = read_out(api.workspace, TEST)
+    assert readout.arms == {"own": 2, "variant": 2}
+    revenue = next(result for result in readout.results if result.metric == "revenue_per_visitor")
+    assert (revenue.control, revenue.treatment) == (0, 9)
+    assert lines(api.workspace, "arm") == ["variant"]
+
+
+def test_the_script_is_served_packed_and_cached(api):
+    first = api.get("/copylift.js")
+    assert int(first.headers["content-length"]) < 5000
+    assert "data-copylift" in first.text
+    assert api.get("/copylift.js", headers={"If-None-Match": first.headers["etag"]}).status_code == 304
+
+
+def test_only_signed_deliveries_are_stored_and_a_pixel_names_the_buyer(api):
+    now = datetime.now(UTC).isoformat()
+    bought_now, through_cart = shopify_order(visitor=None, created_at=now), woo_order(number="W-7")
+    for sender, topic, payload in (
+        ("shopify", "orders/create", bought_now),
+        ("woocommerce", "order.updated", through_cart),
+    ):
+        forged = payload | {"id": 9, "name": "forged", "number": "forged"}
+        assert deliver(api, sender, topic, forged, "wrong").status_code == 401
+        assert api.post(f"/webhooks/{sender}", api.secret, json=forged).status_code == 401
+        assert [deliver(api, sender, topic, payload).json()["accepted"] for _ in range(2)] == [1, 1]
+        assert "currency" in deliver(api, sender, topic, forged | {"currency": "euros"}).json()["message"]
+    assert api.post("/webhooks/woocommerce", data="webhook_id=3").status_code == 200
+    assert deliver(api, "shopify", "products/update", {}).json()["ignored"]
+
+    claim = {"event_id": "pixel-1", "type": "checkout", "visitor_id": "cy", "order_id": str(SHOPIFY_ID)}
+    assert api.post(f"/v1/events?key={api.public}", json=claim | {"amount": 999}).status_code == 200
+    sold = [line for line in lines(api.workspace, "order_id", "visitor_id", "amount") if line[2] != 18]
+    assert sold == [("1001", "cy", 9), ("1001", "cy", 36), ("W-7", "ann", 9), ("W-7", "ann", 36)]
+
+
+@pytest.mark.parametrize("way", [None, "shopify", "woocommerce"])
+def test_the_doctor_follows_a_visitor_whom_nothing_counts(api, way, monkeypatch):
+    workspace = api.workspace
+    if way:
+        settings = workspace.settings.model_copy(update={f"{way}_webhook_secret": SecretStr(SECRETS[way])})
+        workspace = replace(workspace, settings=settings)
+
+    def counted():
+        readout = read_out(workspace, TEST)
+        with workspace.engine.connect() as connection:
+            stored = activity.totals(connection), read_keys(connection)
+        return readout, stored, derived(workspace), copy_totals(workspace)
+
+    before = counted()
+    if way == "shopify":  # as if it were killed before it could tidy up
+        monkeypatch.setattr(probe, "forget", lambda *_: None)
+    with open_shop(api.url, api.public) as shop:
+        diagnosis = examine(workspace, api.url, f"{shop.url}/products/apron")
+    assert states(diagnosis) == dict.fromkeys(["page", "server", "copy", "view", "order", "readout"], "ok")
+    assert (way or "secret key") in diagnosis.links[4].detail.lower()
+    assert f"{TEST} would count" in diagnosis.links[5].detail
+    assert counted() == before
+    with workspace.engine.begin() as connection:
+        assert connection.execute(events.delete().filter_by(bot="copylift doctor")).rowcount == 2 * (
+            way == "shopify"
+        )
+
+
+def test_the_doctor_names_the_broken_link(api, server, tmp_path, monkeypatch):
+    def broken(workspace=api.workspace, url=api.url, page=None):
+        diagnosis = examine(workspace, url, page)
+        return diagnosis.broken, next(link.detail for link in diagnosis.links if link.state == "broken")
+
+    def expect_broken(link, words, **options):
+        name, detail = broken(**options)
+        assert (name, words in detail) == (link, True), detail
+
+    with open_shop(api.url, "cl_public_revoked") as shop:
+        expect_broken("page", "No element", page=shop.url)
+        expect_broken("copy", "unknown or revoked", page=f"{shop.url}/products/mug")
+        expect_broken("server", "not copylift's", url=shop.url)
+        shop.public_key = api.secret
+        expect_broken("page", "secret key", page=f"{shop.url}/products/mug")
+    other_secret = api.workspace.settings.model_copy(update={"shopify_webhook_secret": SecretStr("old")})
+    expect_broken("order", "signature", workspace=replace(api.workspace, settings=other_secret))
+
+    def switch(on):
+        with api.workspace.engine.begin() as connection:
+            set_original_only(connection, on)
+        asked = "/v1/copy?product_id=mug&visitor_id=v"
+        api.until(lambda: (api.get(asked, api.public).json()["copy"][0]["arm"] is None) == on)
+
+    switch(True)
+    expect_broken("copy", "copylift original off")
+    switch(False)
+    monkeypatch.setattr("copylift_services.doctor.examining.CATCH_UP_SECONDS", 0)
+    with server.workspace(tmp_path) as elsewhere:
+        expect_broken("server", "another workspace", workspace=elsewhere)
+
+
+def test_the_doctor_reports_orders_without_a_visitor(workspace):
+    stock(workspace)
+    load(workspace, view(), *(order(order_id=f"o{number}", visitor=None) for number in range(6)))
+    assert "No order names a visitor" in read_linkage(workspace).fault()[1]
+    load(
+        workspace,
+        order(order_id="a"),
+        order(order_id="a", product="apron"),
+        order(order_id="b", visitor="bob", product="pen"),
+    )
+    traffic = read_linkage(workspace)
+    assert (traffic.orders_without_view, traffic.orders_of_unknown_products, traffic.fault()) == (1, 1, None)
+    assert traffic.share_without_visitor == 6 / 8
+    load(workspace, view(24 * 5))
+    assert "last order was on 2025-03-03" in read_linkage(workspace).fault()[1]
+
+
+def test_with_the_service_stopped_the_page_shows_its_own_copy_and_still_sells(api, page):
+    """Last, since it stops the module's server."""
+    with open_shop(api.url, api.public, api.secret) as shop:
+        become(page, shop, api.workspace, "variant")
+        api.stop()
+        page.goto(f"{shop.url}/products/mug")
+        description = page.locator("[data-copylift]")
+        expect(description).to_have_css("opacity", "1")
+        assert description.inner_html() == PRODUCTS["mug"].markup
+        page.get_by_role("button", name="Buy").click()
+        expect(page.get_by_role("heading")).to_have_text("Thank you")
+
+    doctor = Command(api.workspace.settings).start("doctor", "--url", api.url, "--json")
+    diagnosis = json.loads(doctor.communicate()[0])
+    assert (doctor.returncode, diagnosis["broken"]) == (1, "server")
