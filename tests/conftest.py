@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from copylift.settings import Settings
+from copylift.settings import SMALL_ENCODER, Settings
 from copylift.store.cluster import ROLE, Cluster
 from copylift.store.workspace import open_workspace
 
@@ -31,6 +31,7 @@ hypothesis_settings.load_profile("quick")
 for name in [name for name in os.environ if name.startswith("COPYLIFT_")]:
     del os.environ[name]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["COPYLIFT_ENCODER_MODEL"] = SMALL_ENCODER
 
 
 class Server:

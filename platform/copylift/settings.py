@@ -18,6 +18,9 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from copylift.errors import InputError
 
 Recipe = Literal["default", "paper"]
+Target = Literal["units", "revenue"]
+
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def _listed(given: object) -> object:
@@ -46,8 +49,9 @@ class Settings(BaseSettings):
     teacher_input_price: float = Field(default=2.5, ge=0)
     teacher_output_price: float = Field(default=10, ge=0)
 
-    encoder_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder_model: str = "sentence-transformers/all-mpnet-base-v2"
     recipe: Recipe = "default"
+    target: Target = "units"
 
     explore_share: float = Field(default=0.5, gt=0, le=1)
     explore_period_days: float = Field(default=7, ge=1, le=90)

@@ -42,7 +42,7 @@ def test_a_planted_effect_is_found_and_scores_are_calibrated(workspace, tmp_path
     report = trained(workspace, tmp_path, table).report
 
     assert not report["observational"]
-    assert report["causal_check"]["beats_placebo"]
+    assert report["better_than_chance"]
     assert report["top_lift"] == pytest.approx(1.3 / 1.1 - 1, abs=0.04)
     assert lift(workspace, "A sturdy vase.", "A plain vase.") == pytest.approx(0.3, abs=0.1)
     scored = Scorer(workspace).score(table.drop("title"))
@@ -75,7 +75,7 @@ def test_noise_does_not_look_like_skill(workspace, tmp_path):
     table = counts(lambda number: {f"{number * 7 + k}": 1.0 for k in range(4)}, views=1000, products=80)
     report = trained(workspace, tmp_path, table).report
     assert report["pairs_in_order"] == pytest.approx(0.5, abs=0.08)
-    assert not report["causal_check"]["beats_placebo"]
+    assert not report["better_than_chance"]
 
 
 def test_own_sales_count_as_far_as_they_are_precise(workspace, tmp_path):
@@ -127,7 +127,7 @@ def test_the_score_command_keeps_rows_columns_and_order(workspace, copylift, tmp
     copylift.json("uplift", "score", tmp_path / "texts.csv", "--out", tmp_path / "scored.csv")
 
     scored = pl.read_csv(tmp_path / "scored.csv")
-    assert scored.drop("score_a", "score_b", "uplift").equals(asked)
+    assert scored[asked.columns].equals(asked)
     assert scored["uplift"].to_list() == pytest.approx((scored["score_a"] - scored["score_b"]).to_list())
     plain, blank, sturdy, _, plain_again = scored["uplift"]
     assert plain == pytest.approx(plain_again)

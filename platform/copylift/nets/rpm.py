@@ -1,168 +1,183 @@
 """The default RPM model: log RPM is what the product earns with its text masked, plus the text's effect.
 
-The effect is learnt from how sales split between texts that competed for the same visitors, given their
-total, so a product's appeal cancels out. Penalties are priors in units of log RPM, which suit little
-traffic as well as much and leave nothing to tune.
+The effect is an MLP whose inputs also skip straight to its output. It is learnt from contrasts between texts
+that competed for the same visitors, so a product's appeal cancels out.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import dataclass
 
+import numpy as np
 import torch
-from scipy import sparse
+from scipy import optimize, sparse
 from torch import nn
 
-from copylift.nets.rpm_inputs import HASHED, MARKS, Sales, Texts, totals
+from copylift.nets.rpm_contrasts import Contrasts, Floats, Numbers, Sales, centred
+from copylift.nets.rpm_hidden import HiddenLayer, Inputs
+from copylift.nets.rpm_inputs import CATEGORIES, WORDS, Products, Texts
+from copylift.nets.rpm_layers import Standard, main_axes, sample
+from copylift.nets.rpm_product import ProductNet
+from copylift.nets.rpm_properties import PROPERTIES
+from copylift.nets.rpm_ridge import Block, differences, fit_ridge, times
 
-HIDDEN = 16
-STEPS = 40
-LEAST_SPREAD = 0.08**2
-# The share of the variance between a product's texts that each input is expected to explain, and the rest.
-MEANING, WORDING, SHAPE, INTERACTION, UNEXPLAINED = 0.15, 0.3, 0.05, 0.05, 0.5
+FOLDS = 5
+AXES = 8
+STYLE, CONTEXT = len(PROPERTIES) + AXES, AXES + 2
+SHARES = {"meaning": 0.2, "wording": 0.08, "properties": 0.06, "by product": 0.03, "by category": 0.03}
+"""Of the variance between a product's texts, what each input is expected to explain before any data."""
+BLEND, BLEND_DOUBT, LEAST_BLEND = np.array([0.75, 0.25]), 0.3, np.array([0.1, 0])
+"""A prior on the weights of the skip connections and the hidden layer."""
+ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """All that a net learns from."""
+
+    products: Products
+    texts: Texts
+    seen: Sales
+    contrasts: Contrasts
+    fold: Numbers
+    """Each text's. No product or comparison spans two."""
+    within_products: bool
+    """If not, a product's past RPM is the very outcome that is compared."""
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """For each text, what a net made of it that had not learnt from its product."""
+
+    effect: Floats
+    rpm: Floats
+    """Without the product's past."""
 
 
 class RpmNet(nn.Module):
-    scales: torch.Tensor
-    shape_scale: torch.Tensor
+    text_axes: torch.Tensor
+    product_axes: torch.Tensor
+    limits: torch.Tensor
+    skips: torch.Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.meaning = nn.Parameter(torch.zeros(width))
-        self.wording = nn.Parameter(torch.zeros(2 * HASHED))
-        self.shape = nn.Parameter(torch.zeros(len(MARKS)))
-        self.interaction = _mlp(2 * width)
-        self.appeal = _mlp(width)
-        self.log_rpm = nn.Parameter(torch.zeros(()))
-        # How many sales of its own a product needs before they outweigh what its title says.
-        self.log_trust = nn.Parameter(torch.zeros(()))
-        self.register_buffer("scales", torch.ones(4))
-        self.register_buffer("shape_scale", torch.ones(len(MARKS)))
+        self._widths = [width, WORDS, len(PROPERTIES), CONTEXT * STYLE, CATEGORIES * STYLE]
+        self.product = ProductNet(width)
+        self.meaning, self.properties, self.facts = Standard(width), Standard(len(PROPERTIES)), Standard(2)
+        self.hidden = HiddenLayer(width + len(PROPERTIES) + CONTEXT).eval()
+        self.register_buffer("text_axes", torch.zeros(width, AXES))
+        self.register_buffer("product_axes", torch.zeros(width, AXES))
+        self.register_buffer("limits", torch.zeros(2, len(PROPERTIES)))
+        self.register_buffer("skips", torch.zeros(sum(self._widths), 1))
 
-    def effect(self, texts: Texts) -> torch.Tensor:
+    def masked_rpm(self, products: Products) -> Floats:
+        return self.product.rpm(products)
+
+    def with_text(self, masked_rpm: Floats, effect: Floats) -> Floats:
+        return masked_rpm * np.exp(effect)
+
+    def effect(self, products: Products, texts: Texts) -> Floats:
         """Each text's effect on log RPM, up to a constant for each product."""
-        both = torch.cat([texts.meaning, texts.product], dim=1)
-        parts = (
-            texts.meaning @ self.meaning,
-            _SparseProduct.apply(texts.wording, self.wording),  # type: ignore[no-untyped-call]
-            (texts.shape * self.shape_scale) @ self.shape,
-            self.interaction(both).squeeze(1),
-        )
-        return torch.stack(parts, dim=1) @ self.scales
+        blocks, inputs = self._inputs(products, texts)
+        straight = _summed(blocks, list(self.skips.split(self._widths)))
+        return (straight + _through(self.hidden, inputs, len(texts)))[:, 0].double().numpy()
 
-    def masked_rpm(self, product: torch.Tensor, views: torch.Tensor, sales: torch.Tensor) -> torch.Tensor:
-        """ScoreB: from the title and tags, moved toward the product's past RPM as far as its views allow."""
-        trust = self.log_trust.exp()
-        return (sales + trust) / (views + trust / self._untried_rpm(product))
+    def fit(self, lesson: Lesson) -> Unseen:
+        texts, contrasts = lesson.texts, lesson.contrasts
+        masked_rpm = self._fit_products(lesson)
+        self._fit_scales(lesson)
+        blocks, inputs = self._inputs(lesson.products, texts)
+        # A word that one text alone uses says nothing about any other.
+        used = [_in_use(block) for block in blocks]
+        blocks = [b if isinstance(b, torch.Tensor) else b[:, u] for b, u in zip(blocks, used, strict=True)]
 
-    def _untried_rpm(self, product: torch.Tensor) -> torch.Tensor:
-        rpm: torch.Tensor = (self.log_rpm + self.appeal(product).squeeze(1)).exp()
-        return rpm
+        # The last column learns from every fold, and is the one kept.
+        fold = lesson.fold[contrasts.matrix.indices[contrasts.matrix.indptr[:-1]]]
+        learns_from = torch.from_numpy(fold[:, None] != np.arange(FOLDS + 1)).float()
+        skips = fit_ridge(blocks, list(SHARES.values()), contrasts, learns_from)
+        copies = HiddenLayer(self.hidden.into.in_features, FOLDS + 1)
+        copies.fit(inputs, contrasts, learns_from)
 
-    def fit(self, texts: Texts, seen: Sales) -> None:
-        even = torch.zeros(len(seen.text))
-        expected = totals(expected_sales(seen, even), seen.text, len(texts))
-        spread = unexplained_spread(seen, torch.zeros(len(texts)))
-        # Part of each text's effect is beyond any model, so its thousandth sale teaches less than its tenth.
-        weight = (1 / (1 + UNEXPLAINED * spread * expected))[seen.text]
-        self._scale_inputs(texts, seen, spread)
-        views, sales = weight * seen.views, weight * seen.sales
-        comparison_sales = totals(sales, seen.comparison)
-        weights = [self.meaning, self.wording, self.shape, *self.interaction.parameters()]
+        paths = torch.stack([_summed(blocks, skips), _through(copies, inputs, len(texts))], dim=2)
+        unseen = paths.double().numpy()[np.arange(len(texts)), lesson.fold]
+        blend = _blend(unseen, contrasts)
+        for kept, columns, weights in zip(self.skips.split(self._widths), used, skips, strict=True):
+            kept[columns, 0] = float(blend[0]) * weights[:, -1]
+        self.hidden.take_last(copies, float(blend[1]))
+        effect = unseen @ blend
+        return Unseen(effect, self.with_text(masked_rpm, centred(effect, texts.product)))
 
-        def loss() -> torch.Tensor:
-            effect = self.effect(texts)[seen.text].double()
-            exposure = totals(views * effect.exp(), seen.comparison).clamp(min=1e-30)
-            return comparison_sales @ exposure.log() - sales @ effect + _prior(weights)
+    def _fit_products(self, lesson: Lesson) -> Floats:
+        products, owner = lesson.products, lesson.texts.product
+        unseen = np.zeros(len(owner))
+        for fold in np.unique(lesson.fold):
+            held_out = lesson.fold == fold
+            net = ProductNet(products.meaning.shape[1])
+            net.fit(products, np.setdiff1d(np.arange(len(products)), owner[held_out]))
+            unseen[held_out] = net.untried_rpm(products)[owner[held_out]]
+        self.product.fit(products, np.arange(len(products)))
+        return unseen
 
-        _minimise(loss, weights)
+    def _fit_scales(self, lesson: Lesson) -> None:
+        products, texts = lesson.products, lesson.texts
+        self.meaning.fit(texts.meaning, together=True)
+        self.properties.fit(texts.properties)
+        self.limits = torch.stack(texts.properties.aminmax(dim=0))
+        self.facts.fit(self._facts(products))
+        self.facts.scale[1] *= lesson.within_products
+        some = lesson.contrasts.matrix[sample(len(lesson.contrasts))]
+        apart = torch.from_numpy(differences(some, texts.meaning)).float()
+        self.text_axes = main_axes(apart * self.meaning.scale, AXES)
+        self.product_axes = main_axes(self.product.meaning(products.meaning[sample(len(products))]), AXES)
 
-    def fit_masked(self, product: torch.Tensor, views: torch.Tensor, sales: torch.Tensor) -> None:
-        """Fit each product's totals, with the text masked, by a negative binomial likelihood."""
-        self.log_rpm.data = (sales.sum() / views.sum()).log().float()
+    def _facts(self, products: Products) -> torch.Tensor:
+        return torch.from_numpy(np.stack([products.log_price, np.log(self.masked_rpm(products))], axis=1))
 
-        def loss() -> torch.Tensor:
-            odds = (self._untried_rpm(product) * views).log() - self.log_trust
-            counts = torch.distributions.NegativeBinomial(
-                self.log_trust.exp().double(), logits=odds, validate_args=False
-            )
-            return _prior([*self.appeal.parameters(), self.log_trust / 2]) - torch.sum(counts.log_prob(sales))
+    def _inputs(self, products: Products, texts: Texts) -> tuple[list[Block], Inputs]:
+        """What skips to the output, in the order of `SHARES`, and what the hidden layer reads."""
+        # The data says nothing of a text ten times as long as any that was shown.
+        properties = self.properties(texts.properties.clamp(*self.limits)).clamp(-4, 4)
+        manner = _projected(texts.meaning, self.meaning, self.text_axes)
+        style = torch.cat([properties / len(PROPERTIES) ** 0.5, manner / 2], dim=1)
+        kind = _projected(products.meaning, self.product.meaning, self.product_axes)
+        context = torch.cat([kind, self.facts(self._facts(products)).clamp(-3, 3) / 3], dim=1)[texts.product]
 
-        _minimise(loss, [*self.appeal.parameters(), self.log_rpm, self.log_trust])
+        by_product = (context.half()[:, :, None] * style.half()[:, None, :]).flatten(1)
+        columns = products.category[texts.product, None] * STYLE + np.arange(STYLE)
+        entries = style.numpy().ravel(), columns.ravel(), STYLE * np.arange(len(texts) + 1)
+        by_category = sparse.csr_array(entries, (len(texts), CATEGORIES * STYLE))
 
-    def _scale_inputs(self, texts: Texts, seen: Sales, spread: float) -> None:
-        """With these scales, standard normal weights explain the expected share of the spread."""
-        rows, groups = seen.text.numpy(), seen.comparison.numpy()
-        sizes = torch.bincount(seen.comparison).numpy()
-        averaging = sparse.csr_array((sizes[groups] ** -0.5, (groups, rows)), shape=(len(sizes), len(texts)))
-        times = torch.bincount(seen.text, minlength=len(texts)).numpy()
-        freedom = max(1, len(rows) - int((sizes > 0).sum()))
+        def inputs(rows: Numbers) -> torch.Tensor:
+            meaning = self.meaning(texts.meaning[rows]) * texts.meaning.shape[1] ** 0.5
+            return torch.cat([meaning, properties[rows], 3 * context[rows]], dim=1)
 
-        def variances(columns: Any) -> torch.Tensor:
-            """Of each column, within comparisons."""
-            within = times @ (columns * columns) - ((averaging @ columns) ** 2).sum(axis=0)
-            return torch.tensor(within / freedom, dtype=torch.float32).clamp(min=0)
-
-        self.shape_scale = (variances(texts.shape.numpy()) + 0.01).rsqrt()
-        meaning, wording = variances(texts.meaning.numpy()).sum(), variances(texts.wording).sum()
-        inputs = torch.tensor([meaning, wording, len(self.shape), meaning * HIDDEN / 2]).clamp(min=0.01)
-        self.scales = (spread * torch.tensor([MEANING, WORDING, SHAPE, INTERACTION]) / inputs).sqrt()
-
-
-def expected_sales(seen: Sales, effect: torch.Tensor) -> torch.Tensor:
-    """Each comparison's sales, split between its rows as their views and effects say."""
-    exposure = seen.views * effect.exp()
-    rate = totals(seen.sales, seen.comparison) / totals(exposure, seen.comparison).clamp(min=1e-30)
-    return exposure * rate[seen.comparison]
-
-
-def unexplained_spread(seen: Sales, effects: torch.Tensor) -> float:
-    """The variance of log RPM between texts that neither their effects nor chance accounts for."""
-    expected = expected_sales(seen, effects[seen.text])
-    free = 1 - expected / totals(expected, seen.comparison)[seen.comparison].clamp(min=1e-30)
-    weight = 1 / (1 + 0.04 * expected) ** 2  # or a few best-sellers would decide it
-    excess = weight @ ((seen.sales - expected) ** 2 - expected * free)
-    return float((excess / (weight @ (expected**2 * free)).clamp(min=1e-30)).clamp(LEAST_SPREAD, 1.0))
+        return [texts.meaning, texts.wording, properties, by_product, by_category], inputs
 
 
-def with_own_sales(seen: Sales, effects: torch.Tensor) -> torch.Tensor:
-    """The model's effects, each moved toward its text's own results by their precision."""
-    trust = 1 / unexplained_spread(seen, effects)
-    sold = totals(seen.sales, seen.text, len(effects))
-    own = torch.zeros_like(sold)
-    for _ in range(20):
-        expected = totals(expected_sales(seen, (effects + own)[seen.text]), seen.text, len(effects))
-        own = ((sold + trust) / (expected / own.exp() + trust)).log()
-    return effects + own
+def _in_use(block: Block) -> Numbers:
+    if isinstance(block, torch.Tensor):
+        return np.arange(block.shape[1])
+    return np.flatnonzero(np.bincount(block.indices) > 1)
 
 
-def _mlp(inputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, 1, bias=False))
+def _projected(meaning: torch.Tensor, standard: Standard, axes: torch.Tensor) -> torch.Tensor:
+    return torch.cat([standard(rows) @ axes for rows in meaning.split(ROWS_AT_ONCE)])
 
 
-def _prior(weights: Iterable[torch.Tensor]) -> torch.Tensor:
-    return torch.stack([weight.square().sum() for weight in weights]).sum() / 2
+def _summed(blocks: list[Block], weights: list[torch.Tensor]) -> torch.Tensor:
+    return torch.stack(list(map(times, blocks, weights))).sum(0)
 
 
-def _minimise(loss: Callable[[], torch.Tensor], weights: list[nn.Parameter]) -> None:
-    optimizer = torch.optim.LBFGS(weights, max_iter=STEPS, history_size=10, line_search_fn="strong_wolfe")
-
-    def step() -> torch.Tensor:
-        optimizer.zero_grad()
-        value = loss()
-        value.backward()
-        return value
-
-    optimizer.step(step)
+@torch.no_grad()
+def _through(layer: HiddenLayer, inputs: Inputs, size: int) -> torch.Tensor:
+    return torch.cat(
+        [layer(inputs(rows)) for rows in np.array_split(np.arange(size), size // ROWS_AT_ONCE + 1)]
+    )
 
 
-class _SparseProduct(torch.autograd.Function):
-    """SciPy multiplies a sparse matrix, and its transpose, several times as fast as torch on a CPU."""
-
-    @staticmethod
-    def forward(context: Any, matrix: sparse.csr_array, vector: torch.Tensor) -> torch.Tensor:
-        context.matrix = matrix
-        return torch.from_numpy(matrix @ vector.detach().numpy())
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[None, torch.Tensor]:
-        return None, torch.from_numpy(context.matrix.T @ gradients[0].contiguous().numpy())
+def _blend(unseen: Floats, contrasts: Contrasts) -> Floats:
+    """The weight of each path, by how well it foretold the folds that it had not seen."""
+    root = np.sqrt(contrasts.precision(contrasts.noise()))
+    design = np.vstack([root[:, None] * (contrasts.matrix @ unseen), np.eye(2) / BLEND_DOUBT])
+    target = np.concatenate([root * contrasts.value, BLEND / BLEND_DOUBT])
+    blend: Floats = optimize.lsq_linear(design, target, (LEAST_BLEND, np.inf), method="bvls").x
+    return blend

@@ -1,80 +1,76 @@
-"""What the RPM models read: texts with their products, and the sales seen with them."""
+"""What the RPM models read: products, and texts of them."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
 import torch
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 
 from copylift.nets.encoder import Encoder
+from copylift.nets.rpm_contrasts import Floats, Numbers
+from copylift.nets.rpm_properties import MOST_CHARACTERS, count_properties
 from copylift.progress import Progress, silent
 
-HASHED = 1 << 16
-MOST_CHARACTERS = 2000
-_GRAMS = (
-    HashingVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", n_features=HASHED, norm=None),
-    HashingVectorizer(analyzer="char", ngram_range=(3, 4), lowercase=False, n_features=HASHED, norm=None),
+WORDS = 1 << 18
+CATEGORIES = 1 << 10
+_WORDS = HashingVectorizer(
+    ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", n_features=WORDS, binary=True, dtype=np.float32
 )
-MARKS = (r"\w+", r".", r"[.!?]+(?:\s|$)", r"!", r"\?", r"\d+", r",", r"\b\p{Lu}{2,}\b", r"""["“”]""", r":")
 
 
 @dataclass(frozen=True)
-class Texts:
-    """One row for each text of a product."""
-
-    product: torch.Tensor
-    """The encoder's reading of the title and tags."""
+class Products:
     meaning: torch.Tensor
-    """The encoder's reading of the text."""
-    wording: sparse.csr_array
-    """Hashed word and character n-grams, which a sentence vector loses."""
-    shape: torch.Tensor
-    """Counts of words, sentences, numbers and marks."""
+    """The encoder's reading of the title and tags."""
+    category: Numbers
+    log_price: Floats
+    """NaN where it is unknown."""
+    views: Floats
+    sales: Floats
 
     def __len__(self) -> int:
         return len(self.meaning)
 
-    def take(self, rows: NDArray[np.int64]) -> Self:
-        return type(self)(self.product[rows], self.meaning[rows], self.wording[rows], self.shape[rows])
-
 
 @dataclass(frozen=True)
-class Sales:
-    """One row for each text in each comparison."""
+class Texts:
+    product: Numbers
+    """The row in `Products`."""
+    meaning: torch.Tensor
+    """The encoder's reading of the text."""
+    wording: sparse.csr_array
+    """Hashed words and pairs of words, which a sentence vector blurs."""
+    properties: torch.Tensor
 
-    text: torch.Tensor
-    """The row in `Texts`."""
-    comparison: torch.Tensor
-    """Rows with the same number competed for the same visitors."""
-    views: torch.Tensor
-    sales: torch.Tensor
-    past_rpm: torch.Tensor
-    """The product's, from before the row's period; NaN where it has no past."""
+    def __len__(self) -> int:
+        return len(self.meaning)
 
 
-def read_texts(
-    encoder: Encoder, products: Sequence[str], texts: Sequence[str], progress: Progress = silent
-) -> Texts:
-    texts = [text[:MOST_CHARACTERS] for text in texts]
-    vectors = encoder.encode([*products, *texts], progress)
-    grams = [normalize(kind.transform([f" {text} " for text in texts]).sign()) for kind in _GRAMS]
-    column = pl.Series(texts, dtype=pl.String)
-    marks = np.stack([column.str.count_matches(mark).to_numpy() for mark in MARKS], axis=1)
-    return Texts(
-        product=vectors[: len(products)],
-        meaning=vectors[len(products) :],
-        wording=sparse.csr_array(sparse.hstack(grams, format="csr", dtype=np.float32)),
-        shape=torch.tensor(marks, dtype=torch.float32).log1p(),
+def read_products(encoder: Encoder, products: pl.DataFrame, progress: Progress = silent) -> Products:
+    """From rows of `about, category, price, views, sales`."""
+    about = products["about"].fill_null("").str.head(MOST_CHARACTERS).to_list()
+    names = products["category"].fill_null("").str.to_lowercase()
+    price = pl.col("price").cast(pl.Float64)
+    return Products(
+        meaning=torch.from_numpy(encoder.encode(about, progress)),
+        category=np.array([zlib.crc32(name.encode()) % CATEGORIES for name in names], np.int64),
+        log_price=products.select(pl.when(price > 0).then(price.log())).to_series().to_numpy(),
+        views=products["views"].cast(pl.Float64).to_numpy(),
+        sales=products["sales"].cast(pl.Float64).to_numpy(),
     )
 
 
-def totals(values: torch.Tensor, groups: torch.Tensor, size: int | None = None) -> torch.Tensor:
-    """The sum of the values in each group."""
-    empty = values.new_zeros((int(groups.max()) + 1 if size is None else size, *values.shape[1:]))
-    return empty.index_add(0, groups, values)
+def read_texts(
+    encoder: Encoder, texts: Sequence[str], product: Numbers, progress: Progress = silent
+) -> Texts:
+    texts = [text[:MOST_CHARACTERS] for text in texts]
+    return Texts(
+        product=product.astype(np.int64),
+        meaning=torch.from_numpy(encoder.encode(texts, progress)),
+        wording=sparse.csr_array(_WORDS.transform(texts)),
+        properties=torch.from_numpy(count_properties(texts)),
+    )

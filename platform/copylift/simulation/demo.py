@@ -24,7 +24,7 @@ from copylift.loop.runner import abandon
 from copylift.nets.pretrained import fetch
 from copylift.nets.t5_decoding import Alphabet
 from copylift.progress import Progress, silent
-from copylift.settings import Recipe, Settings
+from copylift.settings import SMALL_ENCODER, Recipe, Settings
 from copylift.simulation.catalog import generate_catalog
 from copylift.simulation.demo_record import MARKER, DemoResult, demo_settings, read_demo
 from copylift.simulation.shop import Shop
@@ -56,6 +56,8 @@ class DemoOptions:
 def run_demo(settings: Settings, options: DemoOptions, progress: Progress = silent) -> DemoResult:
     """A killed demo goes on where it stopped if given the same options; any other run starts afresh."""
     catalog = _sampled(options.catalog, options) if options.catalog else generate_catalog(options.products)
+    if "encoder_model" not in settings.model_fields_set:  # a sixth of the default's work
+        settings = settings.model_copy(update={"encoder_model": SMALL_ENCODER})
     progress("Finding the models", 0, None)
     alphabet = Alphabet(fetch(settings.writer_model))
     fetch(settings.encoder_model)

@@ -5,59 +5,58 @@ from pathlib import Path
 
 import polars as pl
 
-from copylift.nets.encoder import Encoder
+from copylift.events.explored import Sample
+from copylift.nets.encoder import CachingEncoder
 from copylift.nets.pretrained import fetch
-from copylift.settings import Recipe
+from copylift.settings import Recipe, Target
 from copylift.store.bulk import copy_in
 from copylift.store.models import Model, drafting, keep_model
-from copylift.store.schema.uplift import text_scores
+from copylift.store.schema.uplift import property_scores, text_scores
 from copylift.store.workspace import Workspace
 from copylift.uplift.causal import check_scores
 from copylift.uplift.comparisons import arrange
 from copylift.uplift.evidence import read_evidence
-from copylift.uplift.fitting import fit
-from copylift.uplift.judging import judge
+from copylift.uplift.fitting import fit_arranged
+from copylift.uplift.scoring import live_texts
+
+ENCODINGS = Path("cache", "encodings.safetensors")
 
 
-def train_uplift(workspace: Workspace, recipe: Recipe | None = None, made_for: str | None = None) -> Model:
+def train_uplift(
+    workspace: Workspace,
+    recipe: Recipe | None = None,
+    made_for: str | None = None,
+    held_out: Sample | None = None,
+    checked: bool = True,
+    target: Target | None = None,
+) -> Model:
+    """It learns nothing from `held_out` visitors. Unless `checked`, the causal checks are left out."""
     settings = workspace.settings
     recipe = recipe or settings.recipe
-    data = arrange(read_evidence(workspace))
-    encoder_folder = fetch(settings.encoder_model)
-    fitted = fit(Encoder(encoder_folder, exact=False), data, recipe, settings.seed, workspace.progress)
+    data = arrange(read_evidence(workspace, held_out), target or settings.target)
+    with workspace.engine.connect() as connection:
+        live = live_texts(connection, data.texts["product_id"])
+    encoder = CachingEncoder(fetch(settings.encoder_model))
+    encoder.load(settings.home / ENCODINGS)
+    fitted = fit_arranged(data, encoder, recipe, settings.seed, live, workspace.progress)
+    encoder.save(settings.home / ENCODINGS)
 
-    workspace.progress("Checking the scores against a placebo", 0, None)
-    scored_rows = data.rows.join(
-        fitted.texts.select("text_row", score="unseen"), on="text_row", maintain_order="left"
-    )
-    causal = None if data.observational else check_scores(scored_rows, settings.seed)
-    judged = fitted.texts.rename({"unseen": "score"}) if data.observational else _against_rivals(scored_rows)
+    causal = None
+    if checked and recipe != "paper":
+        workspace.progress("Running the causal checks", 0, None)
+        causal = asdict(check_scores(fitted.rows, data.observational, settings.seed))
     is_folder = Path(settings.encoder_model).expanduser().is_dir()
-    report = {
-        "recipe": recipe,
-        "encoder": str(encoder_folder) if is_folder else settings.encoder_model,
+    report = fitted.report | {
+        "encoder": str(encoder.folder) if is_folder else settings.encoder_model,
         # The weights fit this very encoder, so a newer one on the Hub must not take its place.
-        "encoder_revision": None if is_folder else encoder_folder.name,
-        "observational": data.observational,
-        "products": data.texts["product_id"].n_unique(),
-        "texts": data.texts.height,
-        "views": int(data.texts["views"].sum()),
-        "sales": round(data.texts["sales"].sum()),
-        **asdict(judge(judged, "score")),
-        "causal_check": asdict(causal) | {"beats_placebo": causal.beats_placebo} if causal else None,
+        "encoder_revision": None if is_folder else encoder.folder.name,
+        "causal_check": causal,
     }
     with drafting(workspace) as folder, workspace.engine.begin() as connection:
         fitted.model.save(folder)
         model = keep_model(connection, "uplift", folder, report, made_for=made_for)
-        scores = fitted.texts.with_columns(model_id=pl.lit(model.model_id))
-        copy_in(connection, text_scores, scores.select(text_scores.c.keys()))
+        for table, rows in ((text_scores, fitted.texts), (property_scores, fitted.properties)):
+            copy_in(
+                connection, table, rows.with_columns(model_id=pl.lit(model.model_id)).select(table.c.keys())
+            )
     return model
-
-
-def _against_rivals(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each text's sales as if every period had been its product's average one."""
-    sales, views = pl.col("sales"), pl.col("views")
-    rpm = sales.sum() / views.sum()
-    sold = rows.with_columns(expected=views * rpm.over("comparison") / rpm.over("product_id"))
-    totals = sold.group_by("product_id", "text_row", "score", maintain_order=True)
-    return totals.agg(sales.sum(), views=pl.col("expected").sum()).filter(views.is_finite(), views > 0)

@@ -34,4 +34,23 @@ text_scores = sa.Table(
     sa.Column("sales", sa.Double, nullable=False),
     sa.Column("score_a", sa.Double, nullable=False),
     sa.Column("score_b", sa.Double, nullable=False),
+    sa.Column("effect", sa.Double, nullable=False),
+    sa.Column("effect_sd", sa.Double, nullable=False),
+    sa.Column("prior", sa.Double, nullable=False),
+    # Null where the product had no live text.
+    sa.Column("over_live", sa.Double),
+    sa.Column("over_live_low", sa.Double),
+    sa.Column("over_live_high", sa.Double),
+)
+
+property_scores = sa.Table(
+    "property_scores",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey("models.model_id"), nullable=False, index=True),
+    sa.Column("category", sa.Text, nullable=False),  # empty for the whole shop
+    sa.Column("property", sa.Text, nullable=False),
+    sa.Column("products", sa.Integer, nullable=False),
+    sa.Column("uplift", sa.Double, nullable=False),
+    sa.Column("low", sa.Double, nullable=False),
+    sa.Column("high", sa.Double, nullable=False),
 )
