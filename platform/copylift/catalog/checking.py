@@ -6,11 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from copylift.catalog.products import Product
+from copylift.checks.facts import Facts
 from copylift.checks.findings import Finding
-from copylift.checks.fitness import check_texts
+from copylift.checks.fitness import check_substance, check_texts
 from copylift.checks.policy import Policy
 
 UNKNOWN_PRODUCT = Finding("product", "is for a product that is not in the catalog")
+
+
+def find_for_field(
+    texts: Sequence[str], facts: Facts, policy: Policy, field: str, rivals: Sequence[str] = ()
+) -> list[list[Finding]]:
+    """Only a description must be whole sentences, keep the old one's statements and hold required words."""
+    if field == "description":
+        return check_texts(texts, facts, policy, rivals)
+    return [check_substance(text, facts, policy, keep=False) for text in texts]
 
 
 def find_all(

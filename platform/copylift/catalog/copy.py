@@ -13,7 +13,7 @@ from copylift.catalog.products import among
 from copylift.store.bulk import copy_in, insert_new, read_frame, stage
 from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, live_copy, products
 
-Origin = Literal["shop", "import", "model", "teacher"]
+Origin = Literal["shop", "import", "model", "teacher", "generated"]
 WRITTEN_ELSEWHERE = ("shop", "import")  # every other origin is generated
 
 IS_OWN = copy_versions.c.origin == "shop"
@@ -25,13 +25,15 @@ WAITS = ~IS_OWN & copy_versions.c.available.is_not(False) & copy_versions.c.deci
 PASSED_UNDECIDED = WAITS & copy_versions.c.available.is_(True)
 
 
-def with_copy_ids(texts: pl.DataFrame, field: str = "description") -> pl.DataFrame:
-    """Add `copy_id` to rows of `product_id, text`. The id follows from the content, so it never changes."""
+def copy_id_of(product_id: str, text: str, field: str = "description") -> str:
+    """The id follows from the content, so it never changes."""
     # The letter keeps spreadsheets from reading an id as a number.
-    ids = [
-        "c" + hashlib.blake2b(f"{field}\0{product_id}\0{text}".encode(), digest_size=10).hexdigest()
-        for product_id, text in texts.select("product_id", "text").iter_rows()
-    ]
+    return "c" + hashlib.blake2b(f"{field}\0{product_id}\0{text}".encode(), digest_size=10).hexdigest()
+
+
+def with_copy_ids(texts: pl.DataFrame, field: str = "description") -> pl.DataFrame:
+    """Add `copy_id` to rows of `product_id, text`."""
+    ids = [copy_id_of(key, text, field) for key, text in texts.select("product_id", "text").iter_rows()]
     return texts.with_columns(copy_id=pl.Series(ids, dtype=pl.String))
 
 
@@ -66,6 +68,13 @@ def record_checks(connection: sa.Connection, checked: pl.DataFrame) -> None:
 
     Where the shop has chosen automatic approval, it approves the version too.
     """
+    store_checks(connection, checked)
+    if (automatic := read_choice(connection, "automatic approval")) and automatic.value:
+        passed = PASSED_UNDECIDED & among(copy_versions.c.copy_id, checked["copy_id"])
+        enter_for_all(connection, passed, "approved", "automatic", automatic.chosen_by)
+
+
+def store_checks(connection: sa.Connection, checked: pl.DataFrame) -> None:
     kind = pl.col("problem_kind") if "problem_kind" in checked.columns else pl.lit(None, pl.String)
     staged = stage(connection, copy_versions, checked.select("copy_id", "problem", problem_kind=kind))
     listed = among(copy_versions.c.copy_id, checked["copy_id"])
@@ -78,8 +87,6 @@ def record_checks(connection: sa.Connection, checked: pl.DataFrame) -> None:
             problem=staged.c.problem, problem_kind=staged.c.problem_kind, available=staged.c.problem.is_(None)
         )
     )
-    if (automatic := read_choice(connection, "automatic approval")) and automatic.value:
-        enter_for_all(connection, PASSED_UNDECIDED & listed, "approved", "automatic", automatic.chosen_by)
     if (failed := checked.filter(pl.col("problem").is_not_null())).height:
         replace_withdrawn(connection, among(copy_versions.c.copy_id, failed["copy_id"]))
 

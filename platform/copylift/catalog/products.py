@@ -4,12 +4,13 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from copylift.checks.facts import Facts
 from copylift.store.bulk import read_frame
-from copylift.store.schema.catalog import products
+from copylift.store.schema.catalog import product_aliases, products
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,11 @@ def read_products(
         query = query.where(products.c.product_id > after)
     rows = read_frame(connection, query.order_by(products.c.product_id).limit(limit)).iter_rows()
     return [Product(key, title, words, json.loads(attributes)) for key, title, words, attributes in rows]
+
+
+def own_ids(connection: sa.Connection, ids: pl.Series) -> pl.Series:
+    """With each SKU, variant id or barcode replaced by its product's id."""
+    known = among(product_aliases.c.alias, ids.drop_nulls().unique())
+    return ids.replace(
+        *read_frame(connection, sa.select(*product_aliases.c["alias", "product_id"]).where(known))
+    )

@@ -1,19 +1,28 @@
-"""Checking stored copy again when a product's facts change."""
+"""Checking stored copy again when a product's facts or the shop's rules change."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.checking import find_for_field, with_verdicts
 from copylift.catalog.copy import IS_OWN, record_checks
 from copylift.catalog.policy import read_policy
 from copylift.catalog.products import among, read_products
+from copylift.checks.facts import Facts
+from copylift.checks.findings import Finding
 from copylift.checks.fitness import check_substance
+from copylift.checks.policy import Policy
+from copylift.progress import Progress, silent
 from copylift.store.bulk import read_frame
 from copylift.store.schema.catalog import copy_versions
 
 WITHDRAWN = "withdrawn when the product changed: "
+STYLE = ("repetition", "cut-off", "broken")
+PAGE_PRODUCTS = 2000
 
 
 @dataclass(frozen=True)
@@ -50,3 +59,50 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
     record_checks(connection, changed)
     reinstated = changed["problem"].null_count()
     return Recheck(changed.height - reinstated, reinstated)
+
+
+def recheck_all(connection: sa.Connection, progress: Progress = silent) -> Recheck:
+    """Bring every text's verdict up to date with the shop's rules. People's decisions stand."""
+    policy, own = read_policy(connection), copy_versions.c
+    in_play = ~IS_OWN & (sa.func.coalesce(own.decision, "approved") != "edited")
+    withdrawn = reinstated = done = 0
+    after = ""
+    while True:
+        page = sa.select(own.product_id).distinct().where(in_play, own.product_id > after)
+        ids = connection.scalars(page.order_by(own.product_id).limit(PAGE_PRODUCTS)).all()
+        if not ids:
+            return Recheck(withdrawn, reinstated)
+        progress("Checking stored texts", done, None)
+        query = sa.select(*own["product_id", "field", "copy_id", "text", "available", "problem", "decision"])
+        rows = connection.execute(
+            query.where(in_play, among(own.product_id, ids)).order_by(own.created_at, own.copy_id)
+        )
+        versions: dict[str, list[sa.Row[Any]]] = defaultdict(list)
+        for row in rows:
+            versions[row.product_id].append(row)
+        changes = [
+            change
+            for product in read_products(connection, ids)
+            for change in _changed(versions[product.product_id], product.facts(), policy)
+        ]
+        texts = pl.DataFrame({"copy_id": [row.copy_id for row, _ in changes]}, {"copy_id": pl.String})
+        record_checks(connection, with_verdicts(texts, [found for _, found in changes]))
+        withdrawn += sum(bool(row.available and found) for row, found in changes)
+        reinstated += sum(row.available is False and not found for row, found in changes)
+        after, done = ids[-1], done + len(ids)
+
+
+def _changed(
+    versions: list[sa.Row[Any]], facts: Facts, policy: Policy
+) -> Iterator[tuple[sa.Row[Any], list[Finding]]]:
+    """Available texts come first, and keep their place against others that are like them."""
+    rivals: list[str] = []
+    for row in sorted(versions, key=lambda row: not row.available):
+        (found,) = find_for_field([row.text], facts, policy, row.field, () if row.available else rivals)
+        if row.available:
+            found = [finding for finding in found if finding.kind not in STYLE]
+        if not found and row.field == "description" and row.decision != "rejected":
+            rivals.append(row.text)
+        problem = found[0].reason if found else None
+        if row.available is None or problem != (row.problem and row.problem.removeprefix(WITHDRAWN)):
+            yield row, found

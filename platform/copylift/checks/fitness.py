@@ -1,64 +1,60 @@
 """Whether a text is fit to show."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
 from copylift.checks.facts import Facts
 from copylift.checks.findings import Finding
+from copylift.checks.form import find_bad_form
+from copylift.checks.kept import find_dropped
 from copylift.checks.policy import Policy
-from copylift.checks.words import fact_words, words
+from copylift.checks.similarity import NEAR_COPY, overlap, word_pairs
+from copylift.checks.truth import NO_POLICY, find_untruths
 
-FEWEST_WORDS = 4
-MOST_CHARACTERS = 5000
-
-_DAMAGE = re.compile(r"<unk>|<extra_id_\d+>|[\ufffd\u2047]")
-_MARKUP = re.compile(r"</?[A-Za-z][^>]*>|&#?\w+;|https?://|[|{}]")
-_DANGLING = re.compile(r"\b(?:a|an|the|and|or|with|of|has|plus|include)\s*[.,!?]|[,:;]\s*[.,!?]|^\W")
-
-
-def find_problem(text: str, facts: Facts) -> str | None:
-    """The reason to hold a text back, in words for a person; None if it is fit to show."""
-    if problem := _find_bad_form(text, facts) or facts.find_unsupported(text):
-        return problem
-    return "says no more than the title" if set(fact_words(text)) <= set(fact_words(facts.title)) else None
-
-
-def _find_bad_form(text: str, facts: Facts) -> str | None:
-    if len(text) > MOST_CHARACTERS:
-        return f"is longer than {MOST_CHARACTERS:,} characters"
-    if _DAMAGE.search(text):
-        return "has a character that the writer cannot write"
-    if _MARKUP.search(text):
-        return "has markup or a link"
-    if len(words(text)) < FEWEST_WORDS:
-        return f"is shorter than {FEWEST_WORDS} words"
-    if not text.rstrip("\"'’”) ").endswith((".", "!", "?")):
-        return "is cut off"
-    if _DANGLING.search(text.replace(facts.title, "title").lstrip("\"'‘“(")):
-        return "has a broken sentence"
-    return _find_repetition(text, facts.title)
-
-
-def _find_repetition(text: str, title: str) -> str | None:
-    untitled = text.replace(title, "0", 1)  # a title may repeat itself, or a detail
-    said = words(untitled)
-    for first, second in pairwise(said):
-        if first == second and first.isalpha():
-            return f"repeats '{first}'"
-    for phrases in (zip(said, said[1:], said[2:], strict=False), pairwise(fact_words(untitled))):
-        for phrase, times in Counter(phrases).items():
-            if times > 1:
-                return f"repeats '{' '.join(phrase)}'"
-    return None
-
-
-def check_substance(text: str, facts: Facts, policy: Policy, *, keep: bool = True) -> list[Finding]:
-    return [Finding("feature", problem)] if (problem := facts.find_unsupported(text)) else []
+_GARBLING = ("damage", "markup", "language")
+"""These make nonsense of a text's words, so they are the reason to give first."""
 
 
 def check_texts(
-    texts: Sequence[str], facts: Facts, policy: Policy, rivals: Sequence[str] = (), *, keep: bool = True
+    texts: Sequence[str],
+    facts: Facts,
+    policy: Policy = NO_POLICY,
+    rivals: Sequence[str] = (),
+    *,
+    keep: bool = True,
 ) -> list[list[Finding]]:
-    return [[Finding("feature", problem)] if (problem := find_problem(text, facts)) else [] for text in texts]
+    """What is wrong with each of one product's texts; nothing, for a text that is fit to show.
+
+    A text must differ from the `rivals` and from the texts that passed before it. Without `keep`, it need not
+    hold the shop's required words, or the description's statements on size, care and safety.
+    """
+    passed = [word_pairs(rival, facts) for rival in rivals]
+    results = []
+    for text in texts:
+        found = _check(text, facts, policy, keep)
+        if not found and len(texts) + len(rivals) > 1:
+            pairs = word_pairs(text, facts)
+            if (alike := max((overlap(pairs, other) for other in passed), default=0)) >= NEAR_COPY:
+                found = [Finding("near-copy", f"is {alike:.0%} the same as another candidate")]
+            else:
+                passed.append(pairs)
+        results.append(found)
+    return results
+
+
+def check_substance(text: str, facts: Facts, policy: Policy, *, keep: bool = True) -> list[Finding]:
+    """What a text says and leaves out, whatever its form."""
+    missing = (*policy.find_missing(text), *find_dropped(text, facts)) if keep else ()
+    return [*find_untruths(text, facts, policy), *policy.find_banned(text), *missing]
+
+
+def find_problem(text: str, facts: Facts, policy: Policy = NO_POLICY, *, keep: bool = True) -> str | None:
+    """The first reason to hold a text back, or None."""
+    return next((finding.reason for finding in _check(text, facts, policy, keep)), None)
+
+
+def _check(text: str, facts: Facts, policy: Policy, keep: bool) -> list[Finding]:
+    if len(text) > policy.most_characters:
+        limit = policy.most_characters
+        return [Finding("length", f"is longer than {limit:,} characters", limit, len(text))]
+    found = [*check_substance(text, facts, policy, keep=keep), *find_bad_form(text, facts, policy)]
+    return sorted(found, key=lambda finding: finding.kind not in _GARBLING)

@@ -38,9 +38,11 @@ class Policy:
             if banned := next(find_phrases(self.banned, phrase), None):
                 raise InputError(f"'{phrase}' is required, but '{banned[0]}' is banned. Drop one of the two.")
 
-    def find_breaches(self, text: str) -> Iterator[Finding]:
+    def find_banned(self, text: str) -> Iterator[Finding]:
         for match in find_phrases(self.banned, text):
             yield Finding("banned", f"says '{match[0]}', which the shop has banned", *match.span())
+
+    def find_missing(self, text: str) -> Iterator[Finding]:
         for phrase in self.required:
             if not any(find_phrases([phrase], text)):
                 yield Finding("required", f"lacks '{phrase}', which the shop requires")

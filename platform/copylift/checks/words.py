@@ -1,33 +1,27 @@
-"""Splitting copy into words and statements, and telling which words state a fact."""
+"""Splitting copy into statements and plain words."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
-NEUTRAL = frozenset(
-    """
-    a an the and or but so as at by for from in into of on to up with plus also too then there here
-    this that these those it its it's they them their you your yours yourself you'll we our
-    is are be been has have had do does will can get gets come comes bring brings offer offers give gives
-    feature features featuring include includes including make makes made add adds take keep stay feel
-    meet introducing discover say hello look looking see find need want try choose pick expect
-    enjoy love like treat upgrade refresh ready easy easier simple simply just really truly
-    what why how which who something every everyday each more next now today day
-    detail details highlight highlights glance note things worth know good choice favourite favorite
-    stunning amazing fabulous gorgeous wonderful fantastic brilliant lovely must wow
-    """.split()  # noqa: SIM905
-)
-"""Words of grammar, address and plain enthusiasm: none says anything that a shop could be held to."""
+from copylift.checks.lexicon import CONTENT, look_up
 
 NEGATIONS = frozenset({"no", "not", "non", "never", "without", "free", "false", "avoid", "except", "cannot"})
 
-_WORD = re.compile(r"\d+(?:[.,/]\d+)+|[^\W_]+(?:'[^\W\d_]+)?|[%°$€£₹¥]")
-# Shops' exports often lose the breaks between list items: "Mesh upperCushioned footbed".
-_LOST_BREAK = re.compile(r"(?:(?<=[a-z]{2})|(?<=\d m)|(?<=[a-z)]\.))(?=[A-Z](?:[a-z]{2}| [a-z]))")
+_WORD = re.compile(r"\d+(?:[.,/]\d+)+|[\u3040-\u30ff\u3400-\u9fff]|[^\W_]+(?:'[^\W\d_]+)?|[%°$€£₹¥]")
+_BREAK = re.compile(
+    r"[\n;•|。\uff01\uff1f]+|(?<=[.!?])(?<![Rr]s\.)(?<![Nn]o\.)(?<!pprox\.)\s+(?![a-z])"
+    # Shops' exports often lose the breaks between list items: "Mesh upperCushioned footbed".
+    r"|(?=[A-Z](?:[a-z]{2}|[A-Z]{3}| [a-z]))(?!\w{1,20}[™®])"
+    r"(?:(?<=[a-z]{2})|(?<=\d m)|(?<=[a-z) ][.!])|(?<=[a-z]\))|(?<=\d\d)(?=.[a-z]))"
+    r"|(?<=[a-z]{4})(?=\d{1,2} [a-z]{3})"
+)
+_LABEL = re.compile(r"(?<=\S )([A-Z][a-z]+ )?([A-Z][a-z]+(?: [a-z]+){0,2}) ?:")
 _ELSEWHERE = re.compile(
-    r"\b(?:unlike|than|optional\w*|separately|requires?|required|available|shown|pictured|other|excluded?s?)\b",
+    r"\b(?:unlike|than|optional\w*|separately|requires?|required|available|shown|pictured|other|"
+    r"excluded?s?)\b",
     re.IGNORECASE,
 )
-_BREAK = re.compile(r"(?<=[.!?])\s+|[\n;•|]+")
 
 
 def words(text: str) -> list[str]:
@@ -41,20 +35,41 @@ def stem(word: str) -> str:
 
 
 def fact_words(text: str) -> list[str]:
-    return [stem(word) for word in words(text) if word not in NEUTRAL]
+    """The stems of all but the words of grammar and opinion."""
+    return [stem(word) for word in words(text) if look_up(word)[1].role in CONTENT]
 
 
-def sentences(text: str) -> list[str]:
-    return [sentence for part in _BREAK.split(text) if (sentence := part.strip())]
+def located_statements(text: str) -> Iterator[tuple[int, str]]:
+    """Each sentence or list item, with where it starts."""
+    start = 0
+    for end, resume in [*(match.span() for match in _BREAK.finditer(text)), (len(text), 0)]:
+        for cut in (*_labels(text, start, end), end):
+            part = text[start:cut]
+            if statement := part.strip():
+                yield start + len(part) - len(part.lstrip()), statement
+            start = cut
+        start = resume
 
 
-def statements(description: str) -> list[str]:
-    """The sentences and list items of a shop's description."""
-    return sentences(_LOST_BREAK.sub("\n", description))
+def _labels(text: str, start: int, end: int) -> Iterator[int]:
+    """Where further rows begin in "Colour: Brown Shape: Square Dial Colour: Black"."""
+    if (colon := text.find(":", start, end)) < 0:
+        return
+    for match in _LABEL.finditer(text, colon + 3, end):
+        is_part = (
+            match[1] and match.start() > colon + 3 and look_up(match[1].strip().lower())[1].role == "part"
+        )
+        if text[colon + 1 : match.start(2)].strip():
+            yield match.start(1 if is_part else 2)
+        colon = match.end() - 1
+
+
+def statements(text: str) -> list[str]:
+    return [statement for _, statement in located_statements(text)]
 
 
 def own_statements(description: str) -> list[str]:
-    """Without those about other things ("also available in silk"), or listed under such a heading."""
+    """Without those that may be about other things ("also available in silk"), or under such a heading."""
     kept, disowned = [], False
     for statement in statements(description):
         heading, colon, _ = statement.partition(":")
@@ -67,3 +82,9 @@ def own_statements(description: str) -> list[str]:
 
 def is_negated(text: str) -> bool:
     return not NEGATIONS.isdisjoint(words(text))
+
+
+def is_run_on(statement: str) -> bool:
+    """A table of specifications that has lost its lines: "Material Brass Height 11 cm Color Brown ..."."""
+    said = statement.split()
+    return len(said) > 14 and 2 * sum(not word[0].islower() for word in said) > len(said)

@@ -5,7 +5,19 @@ import sys
 import typer
 
 from copylift.errors import CopyliftError
-from copylift_services.cli import catalog, demo, events, experiments, loop, serving, shop, uplift, writing
+from copylift_services.cli import (
+    catalog,
+    checks,
+    demo,
+    events,
+    experiments,
+    loop,
+    review,
+    serving,
+    shop,
+    uplift,
+    writing,
+)
 from copylift_services.cli.console import printable
 
 app = typer.Typer(
@@ -17,6 +29,7 @@ app = typer.Typer(
 )
 imports = typer.Typer(help="Load a shop's files.", no_args_is_help=True)
 imports.add_typer(catalog.imports)
+imports.add_typer(checks.imports)
 imports.add_typer(events.imports)
 imports.add_typer(uplift.imports)
 
@@ -27,6 +40,8 @@ app.add_typer(loop.loop, name="loop")
 app.add_typer(uplift.commands, name="uplift")
 app.add_typer(writing.writer, name="writer")
 app.add_typer(writing.commands)
+app.add_typer(checks.commands)
+app.add_typer(review.review, name="review")
 app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)

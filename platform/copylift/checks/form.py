@@ -1,0 +1,110 @@
+"""Whether a text is well formed, whatever it says."""
+
+import re
+from collections.abc import Iterator
+
+from copylift.checks.evidence import quoted
+from copylift.checks.facts import Facts
+from copylift.checks.findings import Finding
+from copylift.checks.kept import without_kept
+from copylift.checks.language import NAMES, language_of
+from copylift.checks.lexicon import CONTENT, look_up
+from copylift.checks.policy import Policy
+from copylift.checks.terms import NAME, folded
+from copylift.checks.words import statements, words
+
+_DAMAGE = re.compile(
+    r"(?i:<unk>|\[unk\]|<extra_id_\d+>|<pad>|</s>|<\|\w+\|>)|"
+    r"[\ufffd\u2047\u2581\u0120\x00-\x08\x0b-\x1f\x7f-\x9f\ue000-\uf8ff"
+    r"\u200b\u202a-\u202e\u2066-\u2069]|Ã[\x80-\xbf]|â€|##\w|(?<=[a-z])TM\b"
+)
+_MARKUP = re.compile(
+    r"</?[A-Za-z!][^<>]{0,300}>|&#?\w{1,10};|https?://\S*|www\.\S+|\b[\w-]{1,60}(?:\.com|\.net|\.org|"
+    r"@\w+\.\w+)\b|[{}`]+|"
+    r"\*\*|__|(?m:^#+ )|\[[^\[\]]{1,80}\]|\\n|\|"
+)
+_BROKEN = re.compile(
+    r"\b(?:an?|the|and|or|its|your|has|includes?|featuring)\s*[.,!?](?!\w)|(?<!\bto )\b(?:of|plus)\s*[.!?]|"
+    r"[,:;]\s*[.,!?]|"
+    r"\b(?:an?|the) (?:an?|the|and|with|of|is|has)\b|\b(?:with|and|of) (?:and|of)\b|\b(?:has|with) (?:has|is|"
+    r"with)\b|"
+    r"\(\s*\)|\w \.(?!\w)|^[,.;:!?)]"
+)
+_ASSISTANT = re.compile(
+    r"\bas an ai\b|\bi(?:'m| am) (?:sorry|unable)|\bi can(?:not|'t)\b|^(?:sure|certainly)\b|"
+    r"product description|^describe:|\bfacts:"
+)
+_WORD = re.compile(rf"[^\W_]+(?:['.,/][^\W_]+)*|{NAME}+")
+_ENDS = (".", "!", "?", "。", "\uff01", "\uff1f", "।")
+_LIST_ITEM = re.compile(r"[-*•–]\s*\S|[^:]{1,40}: \S")
+REPEATED_WORDS = 4
+
+
+def find_bad_form(text: str, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """The shop's own title and statements are not held against a text."""
+    own = without_kept(text, facts)
+    masked = facts.evidence.masked(own)
+    if len(words(own)) < policy.fewest_words:
+        yield Finding("length", f"is shorter than {policy.fewest_words} words")
+    for match in _DAMAGE.finditer(own):
+        if match[0] not in facts.title:
+            yield Finding("damage", f"has {match[0]!r}, where a character was lost or garbled", *match.span())
+    for match in _MARKUP.finditer(masked):
+        if not _DAMAGE.match(match[0]):
+            yield Finding("markup", f"has markup, a link or a placeholder: '{match[0][:40]}'", *match.span())
+    language = language_of(own.replace(facts.title, ""))
+    if language and facts.language and language != facts.language:
+        yield Finding("language", f"is in {NAMES[language]}, and the product in {NAMES[facts.language]}")
+    yield from _find_cut_off(own, masked, facts)
+    english = language in ("en", None)
+    for match in (*(_BROKEN.finditer(masked) if english else ()), *_ASSISTANT.finditer(folded(masked))):
+        if folded(match[0]) not in facts.evidence.spelled or match.start() == 0:
+            yield Finding("broken", f"has a broken or stray phrase: '{match[0]}'", *match.span())
+    yield from _find_repetition(own, masked, facts)
+
+
+def _find_cut_off(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
+    ending = text.rstrip("\"'’”) \n")
+    last = max(ending.rfind(" "), ending.rfind("\n")) + 1
+    if masked.count("(") > masked.count(")"):
+        yield Finding("cut-off", "leaves a bracket open", text.rindex("("), len(text))
+    elif ending and not (ending.endswith(_ENDS) and not ending.endswith("...")):
+        if statements(masked) and quoted(statements(masked)[-1]) in facts.evidence.quotable - {""}:
+            return
+        line = ending.rpartition("\n")[2]
+        is_whole_item = ending[-1] not in ",:;-" and look_up(folded(ending[last:]))[1].role in CONTENT
+        if not ("\n" in ending and _LIST_ITEM.match(line) and is_whole_item):
+            yield Finding("cut-off", "is cut off, or lacks its full stop", last, len(ending))
+
+
+def _find_repetition(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
+    """A word twice running, a detail given twice, or four words that come again."""
+    matches = list(_WORD.finditer(folded(masked)))
+    said = [match[0] for match in matches]
+    if len(set(said)) == len(said):
+        return
+    seen: set[tuple[str, ...]] = set()
+    for at, word in enumerate(said):
+        spans = [REPEATED_WORDS] if at + REPEATED_WORDS <= len(said) else []
+        if at + 1 < len(said):
+            gap = masked[matches[at].end() : matches[at + 1].start()]
+            if word == said[at + 1] and gap in (" ", ", ") and not word[0].isdigit():
+                seen.add((word, word))
+                spans.append(2)
+            elif gap == " " and look_up(said[at + 1])[1].role == "part" and look_up(word)[1].role in CONTENT:
+                spans.append(2)
+        for count in spans:
+            phrase = tuple(said[at : at + count])
+            start, end = matches[at].start(), matches[at + count - 1].end()
+            if phrase in seen and not _shop_repeats(folded(text[start:end]), facts):
+                yield Finding("repetition", f"repeats '{text[start:end]}'", start, end)
+                return
+            seen.add(phrase)
+
+
+def _shop_repeats(phrase: str, facts: Facts) -> bool:
+    """The items of a set may each have long sleeves."""
+    first, _, second = phrase.partition(" ")
+    if first == second:
+        return phrase in facts.evidence.spelled
+    return len(facts.evidence.items) > 1 and facts.description.lower().count(phrase) > 1

@@ -1,0 +1,152 @@
+"""Finding a description's statements on size, care and safety."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from copylift.checks.terms import folded
+from copylift.checks.words import is_negated, is_run_on, statements
+
+Topic = Literal["safety", "care", "model", "size"]
+MOST_WORDS = 45
+
+_UNIT = (
+    r"(?:mms?|cms?|m|mtrs?|met(?:er|re)s?|inch(?:es)?|in(?=\s*(?:[.,x)]|$))|ft|feet|yards?|ml|l|ltrs?|"
+    r"lit(?:er|re)s?|"
+    r"g|gms?|grams?|kgs?|(?:fl\.? ?)?oz|ounces?|lbs?)"
+)
+_NUMBER = r"\d{1,6}(?:[.,/]\d{1,4})?[½¼¾]?"
+_AMOUNT = rf"{_NUMBER}(?:[ -]?{_UNIT}\b|[\"”″]|'')"
+_MEASURE = re.compile(
+    rf"(?<![\w.])(?:{_NUMBER} ?[x×*-] ?){{0,3}}{_AMOUNT}(?: ?[x×/*] ?(?:{_AMOUNT}|{_NUMBER})){{0,3}}"
+)
+_DIMENSION = (
+    r"(?:height|width|length|depth|diameter|thickness|weight|capacity|quantity|volume|size|dimensions?)"
+)
+_WASHING = (
+    r"(?:machine|hand|gentle|cold|warm|delicate)[ -]?wash(?:able|ed|ing)?|dry[ -]?clean\w*|(?:tumble|line|"
+    r"air|drip|flat)[ -]dry|"
+    r"(?:spot|wipe)[ -]clean\w*|(?:dishwasher|microwave|oven|freezer)[ -](?:safe|proof)|dry (?:flat|"
+    r"in (?:the )?shade)|"
+    r"(?:cool|warm|low|steam) iron|iron (?:on|at|inside|if)|wash (?:separately|inside|before|with (?:like|"
+    r"similar|mild|warm|cold|soap)|in|at|dark|up ?to|cold|warm)|"
+    r"(?:wipe|clean|dust)(?: \w+){0,2} (?:with|using)(?: \w+){0,4} (?:cloth|sponge|brush|water|soap)"
+)
+_FORBIDDING = r"(?:do not|don't|never|avoid|should not be|must not be|not to be)"
+_MISTREATING = (
+    r"(?:bleach|iron|wash|wring|soak|tumble|dry|brush|scrub|submerge|immerse|expose|microwave|rub|spray|"
+    r"steam|"
+    r"contact|direct|fabric softener|abrasive|harsh|water|perfume)"
+)
+_TOPICS: dict[Topic, re.Pattern[str]] = {
+    "safety": re.compile(
+        r"\b(?:warning|caution|danger|hazard\w*|choking|suffocation|strangulation|(?:in)?flammable|"
+        r"supervis\w+|"
+        r"small parts|not a toy|unattended|external use|patch test|discontinue|if swallowed|"
+        r"prop(?:osition)? 65|"
+        r"out of (?:the )?reach|keep (?:\w+ ){0,2}away from (?:\w+ ){0,2}(?:child\w*|fire|flames?|heat|eyes|"
+        r"pets|babies)|"
+        r"not (?:suitable|intended|recommended|safe) for|contact with (?:the |your )?eyes|consult (?:a|your)|"
+        r"(?:may contain|contains) (?:\w+ ){0,2}(?:nuts?|peanuts?|latex|nickel|gluten|milk|soya?|magnets?|"
+        r"lead|alcohol)|"
+        r"allerg(?:ens?|y advice)|(?:indoor|adult) use only|ages? \d+ ?(?:\+|(?:years )?and (?:up|over))|"
+        r"max(?:imum|\.)? (?:\w+ )?(?:load|weight|wattage)|safety (?:note|information|instructions?)|"
+        rf"{_FORBIDDING} (?:swallow|ingest|inhale|leave|exceed|use|touch|apply|place|put|allow|overload|"
+        rf"overfill)|"
+        r"achtung|warnung|avertissement|advertencia|avvertenz[ae]|waarschuwing)\b"
+    ),
+    "care": re.compile(
+        rf"\b(?:{_WASHING}|{_FORBIDDING} (?:\w+ ){{0,2}}{_MISTREATING}\w*|(?:care|washing|"
+        rf"cleaning)(?: \w+)? ?: ?-? ?\w|"
+        r"washable|store (?:it |them )?in|keep (?:it |them )?(?:dry|away)|"
+        r"professional(?:ly)? (?:\w+ )?clean\w*|"
+        r"(?:maschinen|hand)wäsche|waschbar|lavage|lavable|lavar|lavaggio|wasbaar)"
+    ),
+    "model": re.compile(
+        r"\b(?:(?:is wearing|wears) (?:an? |the )?(?:\w+ )?(?:size|\d+|x*-?(?:s|m|l|small|medium|large))\b|"
+        r"is \d')"
+    ),
+    "size": re.compile(
+        r"\b(?:(?:runs?|fits?) (?:a \w+ |slightly )?(?:small|large|big|narrow)|true to size|(?:one|"
+        r"free) size|"
+        r"siz(?:e|ing) (?:up|down)|size (?:smaller|larger)|(?:sizes?|sizing|dimensions?) ?: ?-? ?\w|"
+        r"in sizes? \w)"
+    ),
+}
+_FRAGMENTS: dict[Topic, re.Pattern[str]] = {
+    "safety": re.compile(rf"(?:{_TOPICS['safety'].pattern})(?:\s+[^\s,]+){{0,12}}"),
+    "care": re.compile(
+        rf"\b(?:(?:{_FORBIDDING}|not?) )?(?:(?:gentle|cold|normal) )?(?:{_WASHING})(?::? (?:yes|no|only|cold|"
+        rf"warm)\b)?|"
+        rf"\b{_FORBIDDING} {_MISTREATING}\w*(?: (?:dry|clean|in water))?"
+    ),
+    "size": re.compile(rf"\b{_DIMENSION}[ :-]{{1,4}}{_MEASURE.pattern}"),
+}
+_ROWS: dict[Topic, re.Pattern[str]] = {
+    "safety": re.compile(r"\b(?:safety|warnings?|cautions?|precautions?)\b"),
+    "care": re.compile(r"(?:fabric|wash|product) care|^care\b|care instruction|washable|\bsafe$"),
+    "size": re.compile(rf"\b{_DIMENSION}$"),
+}
+_ITEM = re.compile(r",\s+(?:and |has |with )?|\s+and (?=an? )")
+_SALES_TALK = re.compile(r"\b(?:buy|price|rs\.|shipping|delivery)|[$€£₹]")
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: Topic
+    """`model` is what the model in the photo wears: a help in choosing a size, which a text may leave out."""
+    text: str
+
+
+def find_notices(title: str, description: str, pairs: Sequence[tuple[str, str]]) -> list[Notice]:
+    """Word for word, each once. A size that the title gives stays on the page, and is not among them."""
+    titled = {match[0] for match in _MEASURE.finditer(folded(title))}
+    found: dict[str, Notice] = {}
+    for statement in dict.fromkeys(statements(description)):
+        lower = folded(statement)
+        if is_run_on(statement) or lower.count(" ") >= MOST_WORDS or _SALES_TALK.search(lower):
+            notices = list(_fragments(statement, pairs))
+        else:
+            topic = next((topic for topic, pattern in _TOPICS.items() if pattern.search(lower)), None)
+            statement = statement.lstrip("-*– ")
+            notices = [Notice(topic, statement)] if topic else list(_measurements(statement, title))
+        for notice in notices:
+            measures = set(_MEASURE.findall(folded(notice.text)))
+            if notice.kind != "size" or not measures or not measures <= titled:
+                found.setdefault("".join(filter(str.isalnum, folded(notice.text))), notice)
+    return list(found.values())
+
+
+def _measurements(statement: str, title: str) -> Iterator[Notice]:
+    """From a list of details, only the items that measure something."""
+    if title and statement.startswith(title):
+        statement = statement.removeprefix(title).strip("() ")
+    items = _ITEM.split(statement)
+    measuring = [item for item in items if _MEASURE.search(folded(item))]
+    if measuring and (2 * len(measuring) > len(items) or ":" in statement or is_negated(statement)):
+        measuring = [statement]
+    return (Notice("size", item) for item in measuring)
+
+
+def _fragments(statement: str, pairs: Sequence[tuple[str, str]]) -> Iterator[Notice]:
+    """From a run-on: the rows that attributes mark out, and then what patterns can."""
+    lower = folded(statement)
+    spans: list[tuple[int, int, Topic]] = []
+    for name, value in sorted(pairs, key=lambda pair: -len(pair[0])):
+        topic = next((topic for topic, pattern in _ROWS.items() if pattern.search(name)), None)
+        row = f"{name} {folded(value)}"
+        if (
+            topic
+            and (topic != "size" or name == "size" or _MEASURE.search(row))
+            and (at := lower.find(row)) >= 0
+        ):
+            spans.append((at, at + len(row), topic))
+    spans += [
+        (*match.span(), topic) for topic, pattern in _FRAGMENTS.items() for match in pattern.finditer(lower)
+    ]
+    reached = 0
+    for start, end, topic in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= reached:
+            reached = end
+            yield Notice(topic, statement[start:end])

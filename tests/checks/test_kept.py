@@ -1,0 +1,57 @@
+import pytest
+
+from copylift.checks.facts import Facts
+from copylift.checks.fitness import check_texts
+from copylift.checks.kept import with_kept, without_kept
+
+TOY = Facts(
+    "Oak Train",
+    "A red train, with a 5 cm funnel, and wheels.\n• Do not soak\nWarning: not for children under 3!",
+)
+TEXT = "Meet the red Oak Train."
+
+
+def dropped(text, facts=TOY):
+    return [finding.reason for finding in check_texts([text], facts)[0] if finding.kind == "dropped"]
+
+
+def test_statements_are_demanded_appended_word_for_word_and_taken_off():
+    assert len(dropped(TEXT)) == 3
+    whole = with_kept(TEXT, TOY)
+    assert whole == f"{TEXT}\na 5 cm funnel\nDo not soak\nWarning: not for children under 3!"
+    assert check_texts([whole], TOY) == [[]]
+    assert with_kept(whole, TOY) == whole
+    assert without_kept(whole, TOY) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("said", "topics"),
+    [
+        ("Its funnel is 50 mm. Never soak it.", ["safety"]),
+        ("It has a 15 cm funnel. Soak it. Not for children.", ["size", "care", "safety"]),
+    ],
+)
+def test_only_sizes_and_care_may_be_reworded(said, topics):
+    assert [reason.split()[2] for reason in dropped(f"{TEXT} {said}")] == topics
+
+
+def test_a_run_on_table_gives_short_statements_that_keep_their_answers():
+    facts = Facts(
+        "Mug - 9 cm",
+        "Buy Mug - 9 cm for Rs. 99 online. Specifications of Mug General Type Mug Mug Capacity 300 ml "
+        "Material "
+        "Ceramic Microwave Safe No Height 9 cm Width 8 cm Care Do Not Scrub",
+        {"Mug Capacity": "300 ml"},
+    )
+    assert [kept.text for kept in facts.kept] == [
+        "Mug Capacity 300 ml",
+        "Microwave Safe No",
+        "Width 8 cm",
+        "Do Not Scrub",
+    ]
+
+
+def test_what_the_model_wears_is_appended_but_not_demanded():
+    facts = Facts("Silk Dress", "Blue dress. Ana is wearing a size Small.")
+    assert dropped("A silk dress in blue.", facts) == []
+    assert with_kept("A silk dress in blue.", facts).endswith("\nAna is wearing a size Small.")
