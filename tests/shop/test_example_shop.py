@@ -6,12 +6,14 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from html import escape
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 from pydantic import SecretStr
 
-from copylift.access.keys import read_keys
+from copylift.access.keys import create_key, read_keys
 from copylift.events import activity
 from copylift.events.formats.webhook import signature
 from copylift.experiments.enrolment import assigner_for
@@ -67,6 +69,11 @@ def deliver(api, sender, topic, payload, secret=None):
     )
 
 
+def recipe(language):
+    manual = (Path(__file__).parents[2] / "docs" / "storefront.md").read_text()
+    return re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1]
+
+
 def states(diagnosis):
     return {link.name: link.state for link in diagnosis.links}
 
@@ -103,7 +110,7 @@ def test_the_script_is_served_packed_and_cached(api):
     assert api.get("/copylift.js", headers={"If-None-Match": first.headers["etag"]}).status_code == 304
 
 
-def test_only_signed_deliveries_are_stored_and_a_pixel_names_the_buyer(api):
+def test_only_signed_deliveries_are_stored_and_the_pixel_recipe_names_the_buyer(api, page):
     now = datetime.now(UTC).isoformat()
     bought_now, through_cart = shopify_order(visitor=None, created_at=now), woo_order(number="W-7")
     for sender, topic, payload in (
@@ -118,10 +125,33 @@ def test_only_signed_deliveries_are_stored_and_a_pixel_names_the_buyer(api):
     assert api.post("/webhooks/woocommerce", data="webhook_id=3").status_code == 200
     assert deliver(api, "shopify", "products/update", {}).json()["ignored"]
 
-    claim = {"event_id": "pixel-1", "type": "checkout", "visitor_id": "cy", "order_id": str(SHOPIFY_ID)}
-    assert api.post(f"/v1/events?key={api.public}", json=claim | {"amount": 999}).status_code == 200
+    with api.workspace.engine.begin() as connection:
+        key = create_key(connection, "public", origins=["null"])[1]
+    api.until(lambda: api.get("/v1/copy?product_id=mug", key).ok)
+    completed = {"data": {"checkout": {"order": {"id": f"gid://shopify/OrderIdentity/{SHOPIFY_ID}"}}}}
+    sandbox = f"""const browser = {{cookie: {{get: async () => "cy"}}}};
+        const analytics = {{subscribe: (name, listener) => listener({json.dumps(completed)})}};"""
+    pixel = recipe("js").replace("https://copy.shop.example", api.url).replace("cl_public_...", key)
+    page.goto(f"{api.url}/healthz")
+    with page.expect_response(re.compile("/v1/events")) as sent:
+        framed = escape(f"<script>{sandbox}{pixel}</script>")
+        page.set_content(f'<iframe sandbox="allow-scripts" srcdoc="{framed}"></iframe>')
+    assert (sent.value.status, sent.value.request.all_headers()["origin"]) == (200, "null")
     sold = [line for line in lines(api.workspace, "order_id", "visitor_id", "amount") if line[2] != 18]
     assert sold == [("1001", "cy", 9), ("1001", "cy", 36), ("W-7", "ann", 9), ("W-7", "ann", 36)]
+
+
+def test_the_recipe_for_rendering_on_the_server(api):
+    names = {}
+    exec(recipe("python").replace("timeout=0.3", "timeout=60"), names)
+
+    def rendered(visitor, key=api.secret):
+        html = names["description"](api.url, key, visitor, "mug", "<b>Own</b>")
+        return re.fullmatch(r'<div data-copylift="mug"( data-copylift-ticket=".+")?>(.{10}).*', html).groups()
+
+    pages = [rendered(f"v{number}") for number in range(8)]
+    assert {text for ticket, text in pages if ticket} == {"<b>Own</b>", "<p>Room fo"}
+    assert rendered(None) == rendered("v1", "revoked") == (None, "<b>Own</b>")
 
 
 @pytest.mark.parametrize("way", [None, "shopify", "woocommerce"])

@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import polars as pl
 import psutil
 import pytest
 import schemathesis
@@ -12,6 +13,8 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from copylift.catalog.approval import set_automatic_approval
+from copylift.catalog.copy import add_versions, record_checks
 from copylift.events.rollups import refreshed
 from copylift.experiments.readout import read_out
 from copylift_services.api.forwarding import MOST_WAITING
@@ -76,6 +79,46 @@ def test_a_test_goes_from_plan_to_readout_to_rollback(api):
         "rollback",
     ]
     assert {entry["actor"] for entry in log} == {api.secret[:16]}
+
+
+def test_review_decides_what_may_be_served(api):
+    drafts = pl.DataFrame(
+        {"product_id": "mug", "text": [f"A {word} mug." for word in ("glazed", "good", "fine")]}
+    )
+    with api.workspace.engine.begin() as connection:
+        set_automatic_approval(connection, False, "test")
+        record_checks(
+            connection,
+            add_versions(connection, drafts, "model").with_columns(problem=pl.lit(None, pl.String)),
+        )
+    first = call(api, "GET", "/v1/review/queue?limit=2&product_ids=mug")
+    rest = call(api, "GET", f"/v1/review/queue?after={first['after']}")
+    items = first["items"] + rest["items"]
+    assert (sorted(item["text"] for item in items), rest["after"]) == (sorted(drafts["text"]), None)
+
+    decisions = [
+        {"copy_id": items[0]["copy_id"], "action": "approve", "seen": items[0]["seen"]},
+        {"copy_id": items[1]["copy_id"], "action": "edit", "text": "A waterproof leather mug."},
+        {"copy_id": "absent", "action": "reject"},
+    ]
+    outcomes = call(api, "POST", "/v1/review/decisions", {"decisions": decisions, "reviewer": "editor"})
+    assert [outcome["result"] for outcome in outcomes] == ["approved", "held", "refused"]
+    [past] = call(api, "GET", f"/v1/review/decisions?copy_id={items[0]['copy_id']}")
+    assert past["reviewer"] == f"editor ({api.secret[:16]})"
+    [held] = call(api, "GET", "/v1/review/queue?state=held")["items"]
+    assert held["findings"] == outcomes[1]["findings"] != []
+    assert call(api, "POST", "/v1/review/samples", {}, 201)["drawn"] == 1
+    assert call(api, "GET", "/v1/review/samples")[0]["unread"] == 1
+    assert call(api, "GET", "/v1/review/rates?origin=model")["rate_by_people"] == 0.5
+
+    def served():
+        asked = (f"/v1/copy?product_id=apron&visitor_id={visitor}" for visitor in range(8))
+        return {api.get(path, api.public).json()["copy"][0]["replace"] for path in asked}
+
+    assert served() == {True, False}
+    withdrawal = {"action": "reject", "state": "approved", "texts": {"product_ids": ["apron"]}}
+    assert call(api, "POST", "/v1/review/bulk", withdrawal) == {"texts": 1}
+    api.until(lambda: served() == {False})
 
 
 @pytest.mark.parametrize("path", ["/v1/experiments", f"/v1/experiments/{TEST}/readout", "/v1/review/queue"])

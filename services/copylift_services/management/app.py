@@ -13,7 +13,7 @@ from copylift.errors import CopyliftError
 from copylift.store.database import OUTAGES
 from copylift_services.api.app import refusal_for
 from copylift_services.api.http import Refusal, invalid
-from copylift_services.management import experiments, scores
+from copylift_services.management import experiments, review, scores
 from copylift_services.management.context import LazyWorkspace
 from copylift_services.management.description import complete
 
@@ -34,7 +34,7 @@ def create_app() -> FastAPI:
         lifespan=_lifespan,
     )
     app.state.workspace = LazyWorkspace()
-    for module in (experiments, scores):
+    for module in (experiments, review, scores):
         app.include_router(module.routes)
     for kind in (Refusal, CopyliftError, RequestValidationError, HTTPException, *OUTAGES, Exception):
         app.add_exception_handler(kind, _refuse)
