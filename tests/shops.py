@@ -1,4 +1,4 @@
-"""Fixtures for a small simulated shop and a real T5 that has learnt to write for it."""
+"""Fixtures for a small simulated shop, and a tiny T5 that has learnt to write for it."""
 
 import pytest
 
@@ -7,17 +7,29 @@ from copylift.catalog.importing import load_catalog
 from copylift.simulation.catalog import generate_catalog
 from copylift.store.models import models_folder
 from copylift.store.schema.models import models
-from copylift.writing.training import train_first_writer
+from copylift.writing import training
 
 PRODUCTS = 24
-EXAMPLES = 400
+EXAMPLES = 1600
 
 
 @pytest.fixture(scope="session")
-def writer_files(server, tmp_path_factory):
-    with server.workspace(tmp_path_factory.mktemp("writer"), writer_examples=EXAMPLES) as workspace:
+def tiny_t5(tmp_path_factory):
+    from benchmarks.writer_models import built_from_config
+
+    return built_from_config(tmp_path_factory.mktemp("t5"), "tiny")
+
+
+@pytest.fixture(scope="session")
+def writer_files(server, tiny_t5, tmp_path_factory):
+    settings = {"writer_model": str(tiny_t5), "writer_examples": EXAMPLES}
+    with (
+        server.workspace(tmp_path_factory.mktemp("writer"), **settings) as workspace,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setattr(training, "FIRST_RATE", 0.1)  # random weights have further to go
         load_catalog(workspace, generate_catalog(PRODUCTS), "test")
-        return train_first_writer(workspace).path(workspace)
+        return training.train_first_writer(workspace).path(workspace)
 
 
 @pytest.fixture

@@ -36,8 +36,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     seed: int = Field(default=0, ge=0, lt=2**32)
 
-    writer_model: str = "google-t5/t5-small"
-    writer_examples: int = Field(default=4000, ge=1)
+    writer_model: str | None = None
+    writer_examples: int = Field(default=3200, ge=1)
     candidates: int = Field(default=4, ge=1, le=32)
 
     teacher_model: str | None = None

@@ -8,7 +8,7 @@ from copylift.catalog.products import Product
 from copylift.simulation.catalog import generate_catalog
 from copylift.simulation.shop import Shop
 from copylift.simulation.tastes import UNLEARNABLE, learnable_effect
-from copylift.writing.brief import make_brief
+from copylift.writing.briefing import make_brief
 from copylift.writing.composing import compose
 
 PRODUCTS = [Product(*row[:3], {"category": row[3]}) for row in generate_catalog().iter_rows()]
@@ -32,7 +32,7 @@ def candidates():
     rows = [
         (product.product_id, product.attributes["category"], text)
         for product in PRODUCTS
-        for text in (product.description, *(compose(make_brief(product, bool), chance) for _ in range(4)))
+        for text in (product.description, *(compose(make_brief(product.facts()), chance) for _ in range(4)))
     ]
     return pl.DataFrame(rows, ["product_id", "category", "text"], orient="row")
 

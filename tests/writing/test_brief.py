@@ -4,68 +4,116 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from copylift.catalog.products import Product
+from benchmarks.writer_models import generated_products
 from copylift.checks.facts import Facts
 from copylift.checks.fitness import find_problem
-from copylift.nets.pretrained import fetch
-from copylift.nets.t5_decoding import Alphabet
-from copylift.settings import Settings
-from copylift.simulation.catalog import generate_catalog
-from copylift.writing.brief import Brief, make_brief
-from copylift.writing.composing import compose
+from copylift.checks.policy import Policy
+from copylift.writing.brief import Brief, Fact
+from copylift.writing.briefing import make_brief
+from copylift.writing.composing import compose, compose_target
+from copylift.writing.drafting import finish
 
 
-@pytest.fixture(scope="module")
-def can_spell():
-    return Alphabet(fetch(Settings().writer_model)).can_spell
+def said(*data, **options):
+    return [fact.words for fact in make_brief(Facts(*data), **options).facts]
 
 
 @pytest.mark.parametrize(
-    ("description", "details"),
+    ("description", "facts"),
     [
-        ("Red boot, has a round toe, and 2 buckles", ("a round toe", "2 buckles")),
-        ("Suede upperCushioned footbedClosure: Zip", ("suede upper", "cushioned footbed", "zip closure")),
-        ("This boot is warm and features a wool lining.", ("a wool lining",)),
-        ("Rubber sole. Pair it with blue jeans, a wool hat and a scarf.", ("rubber sole",)),
-        ("Rubber sole. Ideal for long walks, wet fields.", ("rubber sole",)),
-        ("Rubber sole. Has no steel cap, wool lining or spare laces.", ("rubber sole",)),
-        ("Rubber sole. Free shipping. Buy online for $40.", ("rubber sole",)),
+        ("Red boot, has a round toe, and 2 buckles", ["a round toe", "2 buckles"]),
         (
-            "Rubber sole\nNot included:\nspare laces\nwool socks\nLining: Fleece",
-            ("rubber sole", "fleece lining"),
+            "Suede upperCushioned footbedClosure: Velcro",
+            ["a suede upper", "a cushioned footbed", "a velcro closure"],
         ),
-        ("Rubber sole. The deluxe boot includes a shoe horn, a wax tin.", ("rubber sole",)),
-        ("Rubber sole. Unlike cheap boots that have plastic heels, it lasts.", ("rubber sole",)),
-        ("Rubber sole. Also available in black suede.", ("rubber sole",)),
-        ("Rubber sole, a 1½ inch heel", ("rubber sole",)),
+        (
+            "Red boot, slim fit, no lining, has a button and zip closure",
+            ["a slim fit", "a button and zip closure"],
+        ),
+        ("Red boot, has a shoulder straps, unlined", ["shoulder straps", "is unlined"]),
+        ("This boot is warm and features a wool lining.", ["This boot is warm and features a wool lining."]),
+        ("80% Wool, 20% Nylon, 100% Silk. Made in U.K.", ["80% wool and 20% nylon", "is made in the U.K."]),
+        ("Red boot, has a zip. Leather upper, has a bow", ["a zip", "The leather upper has a bow."]),
+        ("Rubber sole, a 1½ inch heel", ["a rubber sole", "a 1½ inch heel"]),
+        ("Rubber sole. Pair it with blue jeans, a wool hat and a scarf.", ["a rubber sole"]),
+        ("Red boot, has a rubber sole, no steel cap, wool lining or spare laces.", ["a rubber sole"]),
+        ("Rubber sole. Free shipping. Buy this boot online for $40. We love this boot.", ["a rubber sole"]),
+        ("Rubber sole\nNot included:\nspare laces\nwool lining", ["a rubber sole"]),
+        ("Rubber sole. The deluxe boot has a shoe horn, a wax tin.", ["a rubber sole"]),
+        ("Rubber sole. Unlike cheap boots that have plastic heels, it lasts.", ["a rubber sole"]),
+        ("Rubber sole. Also available in black suede.", ["a rubber sole"]),
     ],
 )
-def test_details_are_things_that_the_product_has(can_spell, description, details):
-    assert make_brief(Product("1", "Red Boot™", description), can_spell) == Brief("Red Boot", details)
+def test_facts_are_what_the_description_says_of_this_product(description, facts):
+    assert said("Red Boot™", description) == facts
 
 
-def test_an_accessory_does_not_have_what_its_device_has(can_spell):
-    case = Product("1", "Case for Nova 15", "The Nova 15 has a titanium frame. The case has raised edges.")
-    assert make_brief(case, can_spell).details == ("raised edges",)
+def test_an_accessory_does_not_have_what_its_device_has():
+    description = "The Nova 15 has a titanium frame. The case has raised edges."
+    assert said("Case for Nova 15", description) == ["raised edges"]
 
 
-def test_attributes_add_what_the_description_leaves_out(can_spell):
-    product = Product("1", "Red Boot", "", {"Upper Material": "Suede", "Colour": "Pink", "Price": "40"})
-    assert make_brief(product, can_spell).details == ("suede material",)
+@pytest.mark.parametrize(
+    ("attributes", "facts"),
+    [
+        ({"Dial Shape": "Round", "DialColor": "Black", "Price": "40"}, ["a round black dial"]),
+        ({"Water Resistant": "Yes", "Luminous": "No", "new": "Yes"}, ["is water resistant"]),
+        ({"Material": "Steel", "Colour": "Pink", "Style Code": "X1"}, ["steel"]),
+        ({"specs": '[{"key"=>"Ideal For", "value"=>"Boys, Men"}]'}, ["is ideal for boys and men"]),
+        ({"Weight": "40 g", "Width": "3 cm", "Depth": "1"}, ["measures 3 cm in width", "weighs 40 g"]),
+    ],
+)
+def test_attributes_add_what_the_title_leaves_out(attributes, facts):
+    assert said("Red Watch", "", attributes) == facts
 
 
-@pytest.mark.parametrize("product", [Product("1", "Red Boot"), Product("1", "红色靴子", "Rubber sole")])
-def test_a_bare_title_or_one_that_t5_would_damage_gives_no_brief(can_spell, product):
-    assert make_brief(product, can_spell) is None
+def test_one_variants_colour_and_a_banned_word_are_left_out():
+    data = ("Trail Boot", "Green sole. Padded collar. Cheap buckles.", {"color": "Green, Red"})
+    assert said(*data, policy=Policy(banned=["cheap"])) == ["a padded collar", "comes in green and red"]
 
 
-@given(st.integers(0, 10**6))
-def test_composed_texts_are_true_and_their_prompts_hold_every_detail(can_spell, seed):
-    key, title, description, _ = generate_catalog(1, seed).row(0)
-    brief = make_brief(Product(key, title, description), can_spell)
-    text = compose(brief, Random(seed))
-    assert find_problem(text, Facts(title, description)) is None
-    prompt = brief.prompt(Random(seed), text)
-    assert sorted(prompt.partition("facts: ")[2].split("; ")) == sorted(brief.details)
-    told = [detail for detail in brief.details if detail in text]
-    assert sorted(told, key=prompt.index) == sorted(told, key=text.index)
+def test_a_product_has_two_names():
+    brief = make_brief(
+        Facts("Alto Men Blue Slim Jeans - 32", "Blue slim jeans, has 5 pockets", {"brand": "Alto"})
+    )
+    assert (brief.name, brief.this) == ("the Alto Men Blue Slim Jeans", "these blue slim jeans from Alto")
+
+
+FACTS = (Fact("part", "5 pockets"), Fact("part", "a ½ zip"), Fact("predicate", "is lined"))
+JEANS = Brief("the Müller™ Jeans", "these jeans", FACTS, plural=True)
+
+
+@pytest.mark.parametrize(
+    ("target", "text"),
+    [
+        ("Meet <0>. It has <8> <7>.", "Meet the Müller™ Jeans. They have a ½ zip and 5 pockets."),
+        ("<1> <3>.", "These jeans are lined."),
+        ("<1> has <7> <7> <7>.", "These jeans have 5 pockets and a ½ zip."),
+        ("<0> is made of <2>. It has <12>. <13>", "These jeans have 5 pockets."),
+        ("<0> is made of <2>.", None),
+    ],
+)
+def test_slots_are_filled_once_and_never_with_what_the_product_lacks(target, text):
+    assert JEANS.render(target) == text
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_a_composed_text_is_true_and_gives_back_its_target(seed, plural):
+    (product,) = generated_products(1, seed)
+    facts, chance = product.facts(), Random(seed)
+    brief = make_brief(facts)
+    assert find_problem(finish(compose(brief, chance), facts, Policy()), facts) is None
+    more = (Fact("predicate", "is lined"), Fact("predicate", "is padded"), Fact("story", "This one is warm."))
+    brief = Brief(brief.name, "this thing", (*brief.facts, *more, Fact("material", "silk")), plural)
+    target = compose_target(brief, chance)
+    assert brief.target(brief.render(target)) == target
+
+
+@given(
+    st.text(),
+    st.text(),
+    st.dictionaries(st.sampled_from(["color", "dial type", "pack of", "fit"]), st.text()),
+)
+def test_any_data_gives_a_brief_or_none(title, description, attributes):
+    brief = make_brief(Facts(f"x{title}", description, attributes))
+    assert brief is None or not brief.facts or compose(brief, Random(0))

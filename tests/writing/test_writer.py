@@ -1,31 +1,74 @@
+import dataclasses
+import pickle
+
 import polars as pl
 import pytest
-import torch
-from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
+from benchmarks.writer_models import generated_products
 from copylift.catalog.importing import load_catalog
-from copylift.catalog.products import read_products
+from copylift.catalog.policy import store_policy
+from copylift.catalog.products import Product, read_products
+from copylift.checks.policy import Policy
+from copylift.checks.similarity import count_different
 from copylift.errors import NotReadyError
 from copylift.nets.pretrained import fetch
+from copylift.nets.t5_alphabet import Alphabet
 from copylift.nets.t5_decoding import Decoder
-from copylift.nets.t5_training import Tuning, fine_tune
-from copylift.settings import Settings
+from copylift.writing import base_model, pages
+from copylift.writing.drafting import Order, draft_batch
+from copylift.writing.drafts_file import write_drafts
 from copylift.writing.training import train_first_writer
 from copylift.writing.writer import Writer
+from tests.shops import PRODUCTS
+
+
+def load(workspace, *rows):
+    load_catalog(workspace, pl.DataFrame(rows, ["product_id", "title", "description"], orient="row"), "test")
 
 
 def test_write_gives_different_true_drafts_for_each_product(with_writer, copylift, tmp_path):
-    bare = pl.DataFrame({"product_id": ["A0"], "title": ["=Mystery"], "description": [""]})
-    load_catalog(with_writer, bare, "test")
+    load(with_writer, ("A0", "=Mystery", ""))
     report = copylift.json("write", "--limit", 11, "--out", tmp_path / "drafts.csv")
 
     drafts = pl.read_csv(tmp_path / "drafts.csv")
     assert drafts.columns[:4] == ["product_id", "title", "text", "available"]
     assert (report["products"], report["skipped"]) == (11, 1)
     assert drafts.row(0)[:4] == ("A0", "'=Mystery", None, False)
-    assert drafts[1:].group_by("product_id").agg(pl.col("text").n_unique())["text"].min() >= 3
-    assert report["available_rate"] == drafts[1:]["available"].mean() > 0.6
+    assert report["available_rate"] == drafts[1:]["available"].mean() > 0.9
+    assert report["first_pass_rate"] >= report["first_available_rate"] > 0.5
     assert (drafts["problem"].is_null() == drafts["available"]).all()
+    for product in generated_products(10):
+        texts = drafts.filter(product_id=product.product_id, available=True)["text"].to_list()
+        assert count_different(texts, product.facts()) >= 3
+
+
+def test_a_killed_write_goes_on_and_only_changed_products_are_written_again(
+    with_writer, tmp_path, monkeypatch
+):
+    draft, drafted = Writer.draft, []
+
+    def die_once(self, products, count):
+        drafted.append([product.product_id for product in products])
+        if len(drafted) == 2:
+            raise KeyboardInterrupt
+        return draft(self, products, count)
+
+    monkeypatch.setattr(Writer, "draft", die_once)
+    monkeypatch.setattr(pages, "PAGE", 10)
+    with pytest.raises(KeyboardInterrupt):
+        write_drafts(with_writer, tmp_path / "first.csv")
+    assert write_drafts(with_writer, tmp_path / "first.csv").unchanged == 10
+
+    load(with_writer, ("P0003", "Red Boot", "Rubber sole, round toe, padded collar."))
+    assert write_drafts(with_writer, tmp_path / "second.csv").unchanged == PRODUCTS - 1
+    assert drafted[-1] == ["P0003"]
+    first, second = (pl.read_csv(tmp_path / name) for name in ("first.csv", "second.csv"))
+    others = pl.col("product_id") != "P0003"
+    assert first.filter(others).equals(second.filter(others))
+
+    with with_writer.engine.begin() as connection:
+        store_policy(connection, Policy(banned=["enjoy"]), "test")
+    assert write_drafts(with_writer, tmp_path / "third.csv", limit=2).unchanged == 0
 
 
 def test_the_seed_decides_the_drafts(with_writer):
@@ -36,21 +79,46 @@ def test_the_seed_decides_the_drafts(with_writer):
     assert not first.equals(other)
 
 
-def test_a_catalog_of_bare_titles_is_told_what_it_lacks(workspace):
-    load_catalog(
-        workspace, pl.DataFrame({"product_id": ["1"], "title": ["Boot"], "description": [""]}), "test"
-    )
-    with pytest.raises(NotReadyError, match="needs descriptions"):
-        train_first_writer(workspace)
+def test_a_batch_of_plain_data_keeps_odd_letters_care_and_required_words(writer_files):
+    boot = Product("1", "Škoda™ 靴 Boot", "Rubber sole, a 1½ inch heel, round toe. Do not tumble dry.")
+    products, order = pickle.loads(pickle.dumps(([boot], Order(4, policy=Policy(required=["ask in store"])))))
+    texts = draft_batch(Decoder(writer_files, seed=0), products, order).filter("offered", "available")["text"]
+    assert len(texts) == 4
+    assert texts.str.contains("Škoda™ 靴 Boot").any()
+    assert texts.str.contains("a 1½ inch heel").any()
+    assert texts.str.ends_with("Ask in store.\nDo not tumble dry.").all()
 
 
-def test_any_t5_can_be_tuned_on_the_best_device_and_then_decoded(tmp_path):
-    torch.manual_seed(0)
-    config = T5Config(d_model=32, d_kv=8, d_ff=64, num_layers=1, num_heads=4, decoder_start_token_id=0)
-    T5ForConditionalGeneration(config).save_pretrained(tmp_path / "base")
-    AutoTokenizer.from_pretrained(fetch(Settings().writer_model)).save_pretrained(tmp_path / "base")
-    (tmp_path / "tuned").mkdir()
+@pytest.mark.parametrize(
+    ("title", "description", "remedy"),
+    [
+        ("Boot", "", "TEACHER_MODEL"),
+        ("红色靴子", "橡胶鞋底很舒服", "Chinese.*WRITER_MODEL=bigscience/mt0-small"),
+        ("Bota roja", "Una bota de piel con suela de goma para el invierno.", "Spanish.*mt0-small"),
+        (
+            "Roter Stiefel",
+            "Der Stiefel ist aus Leder und hat eine Sohle aus Gummi.",
+            "German. Texts composed",
+        ),
+    ],
+)
+def test_a_catalog_that_cannot_be_written_is_told_what_it_needs(
+    workspace, tiny_t5, title, description, remedy
+):
+    load(workspace, ("1", title, description))
+    settings = workspace.settings.model_copy(update={"writer_model": str(tiny_t5)})
+    with pytest.raises(NotReadyError, match=remedy):
+        train_first_writer(dataclasses.replace(workspace, settings=settings))
 
-    fine_tune(tmp_path / "base", [("boot", "A red boot.")] * 1600, Tuning(0.1, 0), tmp_path / "tuned")
 
-    assert Decoder(tmp_path / "tuned", seed=0).sample(["boot"] * 9).count("A red boot.") > 4
+def test_a_gpu_gets_a_larger_model_unless_one_is_named(workspace, monkeypatch):
+    monkeypatch.setattr(base_model, "count_gpus", lambda: 1)
+    assert base_model.base_model(workspace.settings) == "google/flan-t5-base"
+    assert base_model.base_model(workspace.settings.model_copy(update={"writer_model": "mine"})) == "mine"
+
+
+def test_t5s_own_vocabulary_spells_slots_and_owns_up_to_what_it_lacks():
+    alphabet = Alphabet(fetch(base_model.CPU_MODEL))
+    assert alphabet.split("Meet <0>. <13>") == ["▁Meet", "<extra_id_0>", ".", "<extra_id_13>", "</s>"]
+    assert alphabet.can_spell("Want <7> <8>? It's café-ready.")
+    assert not any(map(alphabet.can_spell, ["A ½ zip.", "Luma™ mesh.", "A {boot}.", "靴子", "word " * 200]))

@@ -1,14 +1,14 @@
 """Stages 1 and 2: write candidates, and hold back the unfit ones."""
 
-from collections import Counter
+import polars as pl
+import sqlalchemy as sa
 
-from copylift.catalog.copy import record_checks
-from copylift.catalog.products import read_products
-from copylift.loop.round import Round, last_product, read_texts
+from copylift.loop.round import Round, last_product
+from copylift.store.bulk import read_frame
+from copylift.store.schema.catalog import copy_versions
+from copylift.store.schema.loop import round_texts
 from copylift.writing.pages import catalog_pages, count_products
-from copylift.writing.writer import Writer, check
-
-TEXTS_AT_ONCE = 5000
+from copylift.writing.writer import Writer
 
 
 def write(this: Round) -> None:
@@ -27,25 +27,23 @@ def write(this: Round) -> None:
 
 
 def check_drafts(this: Round) -> None:
-    reasons: Counter[str] = Counter()
-    drafted: set[str] = set()
+    """The writer checks each draft as it goes, to draw again for those that fail. This sums up."""
+    query = (
+        sa.select(*copy_versions.c["product_id", "problem"])
+        .join_from(round_texts, copy_versions, round_texts.c.copy_id == copy_versions.c.copy_id)
+        .where(round_texts.c.round == this.number, round_texts.c.role == "draft")
+    )
     with this.workspace.engine.begin() as connection:
-        drafts = read_texts(connection, this.number, "draft")
-        for number, part in enumerate(drafts.iter_slices(TEXTS_AT_ONCE)):
-            this.workspace.progress("Checking them", number * TEXTS_AT_ONCE, drafts.height)
-            checked = check(part, read_products(connection, part["product_id"].unique().to_list()))
-            record_checks(connection, checked)
-            drafted.update(checked.filter("available")["product_id"])
-            reasons.update(checked["problem"].drop_nulls())
-        available = drafts.height - reasons.total()
+        drafts = read_frame(connection, query)
+        available = drafts.filter(pl.col("problem").is_null())
         this.finish(
             connection,
             "check",
             texts=drafts.height,
-            available=available,
-            available_rate=available / drafts.height if drafts.height else None,
-            undrafted=count_products(connection) - len(drafted),
-            commonest_reasons=reasons.most_common(5),
+            available=available.height,
+            available_rate=available.height / drafts.height if drafts.height else None,
+            undrafted=count_products(connection) - available["product_id"].n_unique(),
+            commonest_reasons=drafts["problem"].drop_nulls().value_counts(sort=True).head(5).rows(),
         )
-        if not available:
+        if available.is_empty():
             this.end(connection, "nothing to test")

@@ -1,75 +1,73 @@
 """Sampling texts from a fine-tuned T5, through CTranslate2."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
-from tokenizers import Tokenizer
-
-from copylift.errors import UnavailableError
+from copylift.nets.t5_alphabet import MOST_TOKENS, Alphabet
 
 DECODER_FOLDER = "ctranslate2"
-MOST_TOKENS = 128
-BATCH = 64
-MOST_TRANSLATORS = 8
-# Only likely tokens are drawn, so that style varies and spelling does not.
-SAMPLING = {"beam_size": 1, "sampling_topk": 12, "sampling_temperature": 0.8}
+CPU_BATCH, GPU_BATCH = 24, 512
+"""Texts decoded at once. Whenever one ends, the state of all the others is copied, which a CPU feels."""
+MOST_CORES = 8
+SAMPLING = {"beam_size": 1, "sampling_topk": 16, "sampling_temperature": 0.9}
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-class Alphabet:
-    """What a model's vocabulary can spell."""
+def count_gpus() -> int:
+    import ctranslate2
 
-    def __init__(self, folder: Path) -> None:
-        if not (folder / "tokenizer.json").is_file():
-            raise UnavailableError(
-                f"{folder} has no tokenizer.json. Name a T5 model in COPYLIFT_WRITER_MODEL."
-            )
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-
-    def split(self, texts: Sequence[str]) -> list[list[str]]:
-        return [text.tokens for text in self._tokenizer.encode_batch(list(texts))]
-
-    def join(self, tokens: Sequence[str]) -> str:
-        # Special tokens stay, so that the checks see an `<unk>` instead of a word with a letter missing.
-        numbers = [self._tokenizer.token_to_id(token) or 0 for token in tokens]
-        return str(self._tokenizer.decode(numbers, skip_special_tokens=False)).strip()
-
-    def can_spell(self, text: str) -> bool:
-        numbers = self._tokenizer.encode(text, add_special_tokens=False).ids
-        return len(numbers) < MOST_TOKENS and self._tokenizer.decode(numbers).split() == text.split()
+    return int(ctranslate2.get_cuda_device_count())
 
 
 class Decoder:
-    """One translator for each core: twice as fast as cores that share a batch, and still repeatable."""
+    """One core's or one GPU's decoder. The same seed and calls give the same texts."""
 
-    def __init__(self, folder: Path, seed: int) -> None:
+    def __init__(self, folder: Path, seed: int, gpu: int = 0, alphabet: Alphabet | None = None) -> None:
         import ctranslate2
 
-        self.alphabet = Alphabet(folder)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._translators = []
-        for number in range(1 if ctranslate2.get_cuda_device_count() else min(cores, MOST_TRANSLATORS)):
-            translator = ctranslate2.Translator(
-                str(folder / DECODER_FOLDER), device="auto", compute_type="auto", intra_threads=1
-            )
-            # A translator's thread takes the seed when it first samples.
-            ctranslate2.set_random_seed(seed + number)
-            translator.translate_batch(self.alphabet.split(["seed"]), max_decoding_length=1, **SAMPLING)
-            self._translators.append(translator)
+        self.alphabet = alphabet or Alphabet(folder)
+        self._batch = GPU_BATCH if count_gpus() else CPU_BATCH
+        self._translator = ctranslate2.Translator(
+            str(folder / DECODER_FOLDER),
+            device="cuda" if count_gpus() else "cpu",
+            device_index=gpu,
+            compute_type="int8_float32",  # T5's activations overflow float16
+            intra_threads=1,
+        )
+        # The translator's thread takes the seed when it first samples.
+        ctranslate2.set_random_seed(seed)
+        self._translator.translate_batch([self.alphabet.split("seed")], max_decoding_length=1, **SAMPLING)
 
-    def sample(self, prompts: Sequence[str]) -> list[str]:
-        """One text for each prompt."""
-        tokens, share = self.alphabet.split(prompts), -(-len(prompts) // len(self._translators))
-        pending = [
-            translator.translate_batch(
-                tokens[number * share : (number + 1) * share],
-                max_batch_size=BATCH,
-                max_decoding_length=MOST_TOKENS,
-                asynchronous=True,
-                **SAMPLING,
-            )
-            for number, translator in enumerate(self._translators)
-        ]
-        return [self.alphabet.join(text.result().hypotheses[0]) for part in pending for text in part]
+    def sample(self, prompts: Sequence[str], count: int) -> list[list[str]]:
+        """`count` texts for each prompt, which is encoded once for them all."""
+        results = self._translator.translate_batch(
+            [self.alphabet.split(prompt) for prompt in prompts],
+            max_batch_size=max(1, self._batch // count),
+            max_decoding_length=MOST_TOKENS,
+            num_hypotheses=count,
+            use_vmap=True,
+            **SAMPLING,
+        )
+        return [[self.alphabet.join(tokens) for tokens in result.hypotheses] for result in results]
+
+
+class Decoders:
+    """A decoder for each GPU or core: about twice as fast as cores that share one batch."""
+
+    def __init__(self, folder: Path, seed: int) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        gpus = range(count_gpus()) or [0] * min(cores, MOST_CORES)
+        alphabet = Alphabet(folder)
+        self._decoders = [Decoder(folder, seed + number, gpu, alphabet) for number, gpu in enumerate(gpus)]
+
+    def map(self, work: Callable[[Decoder, Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
+        """Each decoder works on its share in a thread, so one's Python runs while another decodes."""
+        size = max(1, -(-len(items) // len(self._decoders)))
+        shares = [items[start : start + size] for start in range(0, len(items), size)]
+        with ThreadPoolExecutor(len(self._decoders)) as threads:
+            return list(threads.map(work, self._decoders, shares))

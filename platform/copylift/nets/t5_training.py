@@ -1,91 +1,160 @@
-"""Fine-tuning T5 under Accelerate, and converting it for CTranslate2."""
+"""Fine-tuning T5 under Accelerate: on a CPU, one GPU or several."""
 
-import gc
-import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+import os
+import tempfile
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from typing import Any
 
+import msgspec
 import torch
 from accelerate import Accelerator
-from ctranslate2.converters import TransformersConverter
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import AutoModelForSeq2SeqLM
 
 from copylift.nets.precision import has_fast_bfloat16
 from copylift.nets.pretrained import loading
-from copylift.nets.t5_decoding import DECODER_FOLDER
+from copylift.nets.t5_alphabet import Alphabet
+from copylift.nets.t5_examples import Job, Tuned
+from copylift.nets.t5_loss import Likelihood, Row, by_length, loss_of, loss_per_token, to_rows, with_margins
+from copylift.nets.t5_saving import save_for_decoding
 from copylift.progress import Progress, silent
 
 BATCH = 8
-SORTED_BATCHES = 16
-IGNORED = -100
-
-Pair = tuple[str, str]
-
-
-@dataclass(frozen=True)
-class Tuning:
-    learning_rate: float
-    seed: int
+LOOKS, FEWEST_STEPS_A_LOOK = 8, 50
+"""How often the held-out loss is measured."""
+PATIENCE, LEAST_GAIN = 2, 0.002
+CHECKPOINT_SECONDS = 60.0
+RESULT = "tuned.json"
 
 
 def fine_tune(
-    parent: Path, pairs: Sequence[Pair], tuning: Tuning, out: Path, progress: Progress = silent
-) -> float:
-    """Teach the model in `parent` pairs of prompt and text, save it in `out`, and return its last loss."""
-    loss = _train(parent, pairs, tuning, out, progress)
-    gc.collect()  # the converter loads a model of its own
-    with loading(out):
-        TransformersConverter(str(out)).convert(str(out / DECODER_FOLDER), quantization="int8")
-    return loss
+    job: Job,
+    out: Path,
+    checkpoint: Path | None = None,
+    progress: Progress = silent,
+    processes: int | None = None,
+) -> Tuned:
+    """Save the tuned model in `out`. The same job goes on from its `checkpoint` file, if that exists."""
+    processes = processes or max(1, torch.cuda.device_count())
+    if processes == 1:
+        _train(job, out, checkpoint, progress)
+    else:
+        progress(f"Fine-tuning T5 in {processes} processes", 0, None)
+        with tempfile.TemporaryDirectory() as meeting:
+            arguments = (processes, Path(meeting, "meeting"), job, out, checkpoint)
+            torch.multiprocessing.start_processes(_train_share, arguments, processes)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return msgspec.json.decode((out / RESULT).read_bytes(), type=Tuned)
 
 
-def _train(parent: Path, pairs: Sequence[Pair], tuning: Tuning, out: Path, progress: Progress) -> float:
-    with loading(parent):
-        tokenizer = AutoTokenizer.from_pretrained(parent)
-        model = AutoModelForSeq2SeqLM.from_pretrained(parent, dropout_rate=0.0, dtype=torch.float32)
-    # Reading facts and copying words is already learnt; only the decoder's way of writing needs to change.
-    for frozen in (model.get_encoder(), model.get_input_embeddings(), model.get_output_embeddings()):
-        frozen.requires_grad_(False)
+def _train_share(rank: int, processes: int, meeting: Path, job: Job, out: Path, saved: Path | None) -> None:
+    os.environ.update(
+        RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(processes), LOCAL_WORLD_SIZE=str(processes)
+    )
+    os.environ.setdefault("MASTER_ADDR", "127.0.0.1")  # Accelerate asks for one; the file is what is used
+    backend = "nccl" if torch.cuda.is_available() else "gloo"
+    torch.distributed.init_process_group(backend, meeting.as_uri(), rank=rank, world_size=processes)
+    _train(job, out, saved, silent)
+    torch.distributed.destroy_process_group()
 
-    accelerator = Accelerator(mixed_precision="bf16" if has_fast_bfloat16() else "no")
-    model = accelerator.prepare(model.train())
-    trained = [weights for weights in model.parameters() if weights.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=tuning.learning_rate, weight_decay=0.0, fused=True)
-    batches = list(_batches(pairs, tuning))
-    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
-    optimizer = accelerator.prepare(optimizer)
 
-    losses = []
-    for done, batch in enumerate(batches):
-        progress("Fine-tuning T5", done, len(batches))
-        loss = model(**_tensors(tokenizer, batch).to(accelerator.device), use_cache=False).loss
-        accelerator.backward(loss)
+@dataclass
+class _Standing:
+    step: int = 0
+    best_loss: float = math.inf
+    best_weights: list[torch.Tensor] = field(default_factory=list)
+    stale_looks: int = 0
+
+    def note(self, loss: float, weights: list[torch.nn.Parameter]) -> None:
+        self.stale_looks = 0 if loss < self.best_loss - LEAST_GAIN else self.stale_looks + 1
+        if loss < self.best_loss:
+            self.best_loss = loss
+            self.best_weights = [weight.detach().to("cpu", copy=True) for weight in weights]
+
+
+def _train(job: Job, out: Path, checkpoint: Path | None, progress: Progress) -> None:
+    precision = "bf16" if has_fast_bfloat16() else "no"
+    accelerator = Accelerator(mixed_precision=precision, cpu=not torch.cuda.is_available())
+    alphabet = Alphabet(job.parent)
+    with loading(job.parent):
+        t5 = AutoModelForSeq2SeqLM.from_pretrained(job.parent, dropout_rate=0.0, dtype=torch.float32)
+    rows = to_rows(job.examples, alphabet)
+    model = Likelihood(t5, rows).train()
+    if precision == "bf16":  # or the frozen layers would be converted again at every step
+        for layer in t5.get_encoder().modules():
+            if isinstance(layer, torch.nn.Linear):
+                layer.bfloat16()
+    model = accelerator.prepare(model)
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    # T5's matrices differ in scale a hundredfold, so each takes steps in proportion to its own.
+    groups = [{"params": [w], "scale": max(1e-3, float(w.detach().square().mean().sqrt()))} for w in weights]
+    optimizer = torch.optim.AdamW(groups, betas=(0.8, 0.98), weight_decay=0.0, fused=True)
+
+    rows = with_margins(model, rows, 2 * BATCH)
+    held_out = to_rows(job.held_out, alphabet)
+    batches = _share_of_batches(rows, job, accelerator)
+    mean_length = fmean(len(row.target or row.loser or ()) for row in rows)
+    between_looks = max(FEWEST_STEPS_A_LOOK, len(batches) // LOOKS)
+    standing, saved_at = _resume(checkpoint, weights, optimizer), time.monotonic()
+
+    while standing.step < len(batches) and standing.stale_looks < PATIENCE:
+        progress("Fine-tuning T5", standing.step, len(batches))
+        for group in optimizer.param_groups:
+            group["lr"] = job.learning_rate * group["scale"] * _schedule(standing.step, len(batches))
+        accelerator.backward(loss_of(model, batches[standing.step], mean_length))
         optimizer.step()
-        schedule.step()
         optimizer.zero_grad()
-        losses.append(loss.item())
+        standing.step += 1
+        if held_out and (len(batches) - standing.step) % between_looks == 0:
+            loss = torch.tensor(loss_per_token(model, held_out, 2 * BATCH), device=accelerator.device)
+            standing.note(float(accelerator.reduce(loss, "mean")), weights)  # so that all stop together
+        if checkpoint and accelerator.is_main_process and time.monotonic() > saved_at + CHECKPOINT_SECONDS:
+            _save(checkpoint, standing, weights, optimizer)
+            saved_at = time.monotonic()
 
-    accelerator.unwrap_model(model, keep_fp32_wrapper=False).save_pretrained(out)
-    tokenizer.save_pretrained(out)
+    if accelerator.is_main_process:
+        _set(weights, standing.best_weights or weights)
+        tuned = Tuned(standing.step, standing.best_loss if held_out else None, standing.step < len(batches))
+        del optimizer, standing
+        progress("Saving the writer", 0, None)
+        save_for_decoding(t5.cpu().float(), job, out)
+        (out / RESULT).write_bytes(msgspec.json.encode(tuned))
     accelerator.free_memory()
-    return fmean(losses[-20:])
 
 
-def _batches(pairs: Sequence[Pair], tuning: Tuning) -> Iterator[list[Pair]]:
-    """Batches of similar length, which need little padding, in random order."""
-    chance = random.Random(tuning.seed)
-    seen = chance.sample(pairs, len(pairs))
-    for start in range(0, len(seen), BATCH * SORTED_BATCHES):
-        pool = sorted(seen[start : start + BATCH * SORTED_BATCHES], key=lambda pair: len(pair[1]))
-        batches = [pool[at : at + BATCH] for at in range(0, len(pool), BATCH)]
-        yield from chance.sample(batches, len(batches))
+def _share_of_batches(rows: list[Row], job: Job, accelerator: Any) -> list[list[Row]]:
+    """This process's part of each batch, so that any number of processes take the same steps."""
+    chance, processes = Random(job.seed), accelerator.num_processes
+    batches = [batch for _ in range(job.passes) for batch in by_length(rows, max(BATCH, processes), chance)]
+    return [batch[accelerator.process_index :: processes] or batch[:1] for batch in batches]
 
 
-def _tensors(tokenizer: Any, batch: list[Pair]) -> Any:
-    prompts, texts = zip(*batch, strict=True)
-    tensors = tokenizer(list(prompts), text_target=list(texts), padding=True, return_tensors="pt")
-    tensors["labels"][tensors["labels"] == tokenizer.pad_token_id] = IGNORED
-    return tensors
+def _schedule(step: int, steps: int) -> float:
+    warm_up = 1 + steps // 20
+    return min((step + 1) / warm_up, (steps - step) / (steps - warm_up + 1))
+
+
+def _save(path: Path, standing: _Standing, weights: list[Any], optimizer: torch.optim.Optimizer) -> None:
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    torch.save({"standing": vars(standing), "weights": weights, "optimizer": optimizer.state_dict()}, partial)
+    partial.replace(path)
+
+
+def _resume(path: Path | None, weights: list[Any], optimizer: torch.optim.Optimizer) -> _Standing:
+    if path is None or not path.exists():
+        return _Standing()
+    saved = torch.load(path, map_location="cpu")
+    _set(weights, saved["weights"])
+    optimizer.load_state_dict(saved["optimizer"])
+    return _Standing(**saved["standing"])
+
+
+@torch.no_grad()
+def _set(weights: list[Any], values: list[Any]) -> None:
+    for weight, value in zip(weights, values, strict=True):
+        weight.copy_(value)

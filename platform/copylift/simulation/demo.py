@@ -22,7 +22,6 @@ from copylift.loop.history import read_rounds
 from copylift.loop.round import read_texts
 from copylift.loop.runner import abandon
 from copylift.nets.pretrained import fetch
-from copylift.nets.t5_decoding import Alphabet
 from copylift.progress import Progress, silent
 from copylift.settings import SMALL_ENCODER, Recipe, Settings
 from copylift.simulation.catalog import generate_catalog
@@ -34,8 +33,9 @@ from copylift.store.migration import upgrade
 from copylift.store.models import models_folder
 from copylift.store.schema.loop import demo
 from copylift.store.workspace import Workspace, create_home, open_workspace
-from copylift.writing.brief import make_brief
-from copylift.writing.training import NO_FACTS
+from copylift.writing.base_model import base_model
+from copylift.writing.briefing import make_brief
+from copylift.writing.first_lessons import NO_FACTS
 
 VISITS_PER_PRODUCT = 150
 """A day. It gives the built-in catalog about 315,000 visits a week."""
@@ -59,9 +59,10 @@ def run_demo(settings: Settings, options: DemoOptions, progress: Progress = sile
     if "encoder_model" not in settings.model_fields_set:  # a sixth of the default's work
         settings = settings.model_copy(update={"encoder_model": SMALL_ENCODER})
     progress("Finding the models", 0, None)
-    alphabet = Alphabet(fetch(settings.writer_model))
+    fetch(base_model(settings))
     fetch(settings.encoder_model)
-    if options.catalog and not any(make_brief(product, alphabet.can_spell) for product in _products(catalog)):
+    briefs = (make_brief(product.facts()) for product in _products(catalog))
+    if not any(brief and brief.facts for brief in briefs):
         raise InputError(f"{options.catalog}: {NO_FACTS}")
 
     visits = min(MOST_VISITS, max(FEWEST_VISITS, VISITS_PER_PRODUCT * catalog.height))

@@ -33,8 +33,9 @@ class DemoResult:
 
 
 def demo_settings(settings: Settings) -> Settings:
-    """A folder and a private Postgres of its own, whatever database the user's settings name."""
-    return settings.model_copy(update={"home": settings.home / FOLDER, "database_url": None})
+    """A folder and a private Postgres of its own, whatever database or teacher the settings name."""
+    own = {"home": settings.home / FOLDER, "database_url": None, "teacher_model": None}
+    return settings.model_copy(update=own)
 
 
 def has_demo(settings: Settings) -> bool:

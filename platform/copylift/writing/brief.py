@@ -1,151 +1,166 @@
-"""What the writer is told about a product: its name and short phrases from its own data."""
+"""What the writer is told about a product, and how what it writes becomes a text.
+
+Each fact has a numbered slot. T5 reads `<7> a keyhole neck` and may write `<7>` to quote it, so a quoted
+fact cannot be misspelt, cut short or damaged by the vocabulary, and costs one step of decoding.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Literal, NamedTuple
 
-from copylift.catalog.products import Product
-from copylift.checks.facts import Facts, spaced
-from copylift.checks.words import fact_words, is_negated, own_statements, words
+from copylift.nets.t5_alphabet import SLOT
 
-MOST_DETAILS = 5
-MOST_DETAIL_WORDS = 7
-MOST_NAME_WORDS = 24
+Role = Literal["material", "predicate", "part", "story", "note"]
+NAME, THIS = 0, 1
+SLOTS_OF: Mapping[Role, range] = {
+    "material": range(2, 3),  # "100% silk"
+    "predicate": range(3, 7),  # "is made in Italy"
+    "part": range(7, 13),  # "a keyhole neck"
+    "story": range(13, 14),  # a sentence of the shop's that names the product
+    "note": range(14, 16),  # any other line that can stand alone
+}
+_ROLE_OF = {slot: role for role, slots in SLOTS_OF.items() for slot in slots}
 
-_SALES_TALK = re.compile(
-    r"\b(?:buy|shop|order|price[sd]?|rs|discounts?|sale|shipping|delivery|returns?|guarantee|genuine|online|"
-    r"provided|disclaimer|model|www|com|https?|sold separately)\b|[$€£₹]",
-    re.IGNORECASE,
+_PLURAL = {"has": "have", "is": "are"} | {
+    f"{verb}s": verb for verb in ("come", "feature", "weigh", "measure")
+}
+_SINGULAR = {plural: singular for singular, plural in _PLURAL.items()}
+_SUBJECT = re.compile(rf"(\b[Ii]t|\b[Tt]hey|<{NAME}>|<{THIS}>)( also)?(?= (\w+|<))(?: \w+)?")
+_RUN = re.compile(r"<\d+>(?: <\d+>)*")
+_JOINT = re.compile(r"<(\d+)>(?:,? and|,) (?=<(\d+)>)")
+_SENTENCE_END = re.compile(
+    "(?:(?<=[.!?])|" + "|".join(f"(?<=<{n}>)" for n in (*SLOTS_OF["story"], *SLOTS_OF["note"])) + r")\s+"
 )
-_HAS = re.compile(
-    r"(?:,\s*)?\b(?:and\s+)?(?:has|have|features|featuring|includes|comes with)\s+", re.IGNORECASE
-)
-# A verb or a pronoun marks a clause, which cannot be set in a list of things.
-_CLAUSE = re.compile(
-    r"\b(?:is|are|was|were|be|will|can|may|do|does|makes?|keeps?|gives?|lets?|comes?|goes|looks?|wear|team|"
-    r"it|its|this|that|these|they|you|your|we|our|i|my|which|when|if|so|but|about|pair (?!of))\b",
-    re.IGNORECASE,
-)
-# After these, commas continue one phrase: "ideal for hiking, camping".
-_GOVERNS_LIST = re.compile(r"\b(?:for|to|than|against|from|in|of|like|as|on|compatible)\b", re.IGNORECASE)
-_FITS = re.compile(r"\s(?:for|fits|compatible)\s", re.IGNORECASE)
-_HEADING = re.compile(r"feature|detail|descri|technolog|specif|highlight|content|note", re.IGNORECASE)
-_COLOUR = re.compile(
-    r"colou?r|\b(?:black|white|gr[ae]y|red|blue|navy|green|olive|yellow|orange|pink|purple|brown|beige|tan|"
-    r"cream|maroon|burgundy|teal|charcoal|mustard|khaki|gold|golden|silver)\b",
-    re.IGNORECASE,
-)
-_TELLING_ATTRIBUTE = re.compile(r"\b(?:colou?r|material|fabric|pattern|finish|fit|capacity|closure)$")
+
+
+class Fact(NamedTuple):
+    role: Role
+    words: str
+
+    def sentence(self) -> str:
+        frames = {"material": "It is made of {}.", "predicate": "It {}.", "part": "It has {}."}
+        return self.words if ": " in self.words else frames.get(self.role, "{}").format(self.words)
 
 
 @dataclass(frozen=True)
 class Brief:
     name: str
-    details: tuple[str, ...]
+    """With its article: "the Harbor Canvas Tote"."""
+    this: str
+    """Another way to name it: "this canvas tote from Harbor"."""
+    facts: tuple[Fact, ...] = ()
+    plural: bool = False
 
-    @property
-    def facts(self) -> Facts:
-        return Facts(self.name, "\n".join(self.details))
+    def slots(self) -> dict[int, str]:
+        slots = {NAME: self.name, THIS: self.this}
+        for role, numbers in SLOTS_OF.items():
+            said = [fact.words for fact in self.facts if fact.role == role]
+            if role == "predicate" and self.plural:
+                said = [_with_verb(words, _PLURAL) for words in said]
+            slots.update(zip(numbers, said, strict=False))
+        return slots
 
-    def prompt(self, chance: Random, text: str = "") -> str:
-        """The details are shuffled, except that those in `text` keep its order, which T5 learns quickly."""
-        details = chance.sample(self.details, len(self.details))
-        lower = text.lower()
-        told = sorted((d for d in details if d.lower() in lower), key=lambda d: lower.index(d.lower()))
-        in_order = iter(told)
-        return f"describe: {self.name}. facts: " + "; ".join(
-            next(in_order) if d in told else d for d in details
-        )
+    def shuffled(self, chance: Random) -> "Brief":
+        facts = tuple(chance.sample(self.facts, len(self.facts)))
+        return Brief(self.name, self.this, facts, self.plural)
 
+    def prompt(self) -> str:
+        told = ((slot, words) for slot, words in self.slots().items() if slot != THIS)
+        return " ".join(f"<{slot}> {words.replace('<', ' ')}" for slot, words in told)
 
-def make_brief(product: Product, can_spell: Callable[[str], bool]) -> Brief | None:
-    """None where there is nothing to write from, or the writer could not spell the product's name."""
-    name = " ".join(re.sub(r"[™®©]|^The ", "", product.title).replace("|", "-").split()).rstrip(".")
-    if not name or len(name.split()) > MOST_NAME_WORDS or not can_spell(name):
-        return None
-    facts = Facts(product.title, product.description, product.attributes)
-    said = set(fact_words(name))
-    details: list[str] = []
-    for detail in _phrases(product):
-        stated = fact_words(detail)
-        is_news = 2 * len(set(stated) - said) >= len(stated) > 0
-        if is_news and _is_thing(detail) and can_spell(detail) and not facts.find_unsupported(detail):
-            details.append(detail)
-            said.update(stated)
-            if len(details) == MOST_DETAILS:
-                break
-    return Brief(name, tuple(details)) if details else None
+    def render(self, target: str) -> str | None:
+        """The text for what T5 wrote. An empty or spent slot is left out, with its sentence if need be."""
+        unspent, parts = self.slots(), _SENTENCE_END.split(target)
+        sentences = [text for part in parts if (text := self._filled(part, unspent))]
+        if not sentences:
+            return None
+        if sentences[0].startswith(("It ", "They ")) and THIS in unspent:
+            sentences[0] = _capitalised(f"{self.this} {sentences[0].partition(' ')[2]}")
+        elif not self._filled(parts[0], self.slots()) and NAME in unspent and THIS in unspent:
+            sentences.insert(0, _capitalised(f"{self.name}."))  # in place of an opening that was left out
+        return " ".join(sentences)
 
+    def target(self, text: str) -> str:
+        """What T5 would write for a text: the reverse of `render`."""
+        text = " ".join(text.split())
+        for slot, words in sorted(self.slots().items(), key=lambda slot: -len(slot[1])):
+            first, _, rest = words.partition(" ")
+            if slot == NAME and first == "the":
+                quoted = f"(?:(?:the|this|these|our) )?{re.escape(rest)}"
+            elif _ROLE_OF.get(slot) == "predicate" and first in ("is", "are"):
+                quoted = f"(?:{first} |(?<=and )){re.escape(rest)}"
+            else:
+                quoted = re.escape(words)
+            text = re.sub(rf"(?i)(?<!\S){quoted}(?=[.,:;!?]?(?:\s|$))", f"<{slot}>", text, count=1)
+        text = _JOINT.sub(lambda pair: f"<{pair[1]}> " if _alike(pair[1], pair[2]) else pair[0], text)
+        return _agreeing(text, "It", _SINGULAR) if self.plural else text
 
-def _phrases(product: Product) -> Iterator[str]:
-    for statement in own_statements(product.description):
-        if not _SALES_TALK.search(statement) and not is_negated(statement):
-            yield from map(_uncapitalised, _phrases_of(statement.rstrip(".!"), product.title))
-    told = set(fact_words(f"{product.title} {product.description}"))
-    # A shop's colour filter is coarser than its words, and can contradict them: "red" for a peach dress.
-    has_colour = _COLOUR.search(f"{product.title} {product.description}")
-    for name, value in product.attributes.items():
-        kind = _TELLING_ATTRIBUTE.search(spaced(name))
-        if (
-            kind
-            and not (has_colour and kind[0].startswith("colo"))
-            and not told.issuperset(fact_words(value))
-        ):
-            yield _named(kind[0], value.strip())
-
-
-def _phrases_of(statement: str, title: str) -> Sequence[str]:
-    label, colon, value = statement.partition(":")
-    if colon and not _HEADING.search(label):
-        return [_named(label, value.strip())] if value.strip() else []
-    subject, *owned = _HAS.split(value.strip() if colon else statement)
-    if owned:
-        return [item for listed in owned for item in _items(listed)] if _is_product(subject, title) else []
-    return [] if _CLAUSE.search(subject) else _items(subject)
-
-
-def _is_product(subject: str, title: str) -> bool:
-    """A case "for iPhone" does not have what "the iPhone has"."""
-    named, own = set(fact_words(subject)), set(fact_words(_FITS.split(title)[0]))
-    opening = words(subject)[:1]
-    if opening in (["it"], ["this"], ["these"], ["they"]):
-        return True
-    return named <= own or (opening != ["the"] and not named.isdisjoint(own))
+    def _filled(self, sentence: str, unspent: dict[int, str]) -> str | None:
+        if self.plural:
+            sentence = _agreeing(sentence, "They", _PLURAL)
+        left, pieces = dict(unspent), _RUN.split(sentence)
+        text = pieces[0]
+        for run, after in zip(_RUN.findall(sentence), pieces[1:], strict=True):
+            for group in _groups(SLOT.findall(run)):
+                if not (said := [words for slot in group if (words := _take(slot, left))]):
+                    return None
+                text += _listed(said) + " "
+            text = text[:-1] + after
+        for spent in unspent.keys() - left.keys():
+            del unspent[spent]
+        return _capitalised(re.sub(r"(?<!\.)\.\.$", ".", text))  # "made in the U.K."
 
 
-def _items(listed: str) -> list[str]:
-    if _CLAUSE.search(listed):
-        return []
-    items: list[str] = []
-    for item in re.split(r",\s+(?:and\s+)?|\s+and\s+(?=an?\s|\d)", listed):
-        if items and _GOVERNS_LIST.search(items[-1].lower().replace("pair of", "")):
-            items[-1] += f", {item}"
-        else:
-            items.append(item.strip())
-    return items
+def _capitalised(text: str) -> str:
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]  # "iPhone"
 
 
-def _named(label: str, value: str) -> str:
-    """`Movement: Quartz` reads as `quartz movement`."""
-    label = label.strip().lower()
-    if set(words(label)) & set(words(value)):
-        return _uncapitalised(value)
-    is_plain = len(value.split()) <= 3 and value.lower() not in ("yes", "true")
-    return f"{_uncapitalised(value)} {label}" if is_plain else ""
+def _take(slot: int, unspent: dict[int, str]) -> str | None:
+    """Another fact of the same role stands in for one that is missing or already told."""
+    stand_ins = SLOTS_OF[_ROLE_OF[slot]] if slot in _ROLE_OF else ()
+    return next((unspent.pop(number) for number in (slot, *stand_ins) if number in unspent), None)
 
 
-def _is_thing(phrase: str) -> bool:
-    return (
-        1 < len(phrase.split()) <= MOST_DETAIL_WORDS
-        and phrase[0].isalnum()
-        and not re.search(r"[,:?!()\[\]]", phrase)
-        and not _CLAUSE.search(phrase)
-        and not (_HEADING.search(phrase) and phrase.istitle())
-    )
+def _alike(first: str, second: str) -> bool:
+    return _ROLE_OF.get(int(first), "first") == _ROLE_OF.get(int(second), "second")
 
 
-def _uncapitalised(phrase: str) -> str:
-    first, space, rest = phrase.partition(" ")
-    is_name = rest[:1].isupper() or any(letter.isupper() for letter in first[1:]) or first[1:2] == "-"
-    return phrase if is_name else first.lower() + space + rest
+def _groups(slots: list[str]) -> Iterator[list[int]]:
+    """Slots of one role that follow each other are a list."""
+    group = [slots[0]]
+    for slot in slots[1:]:
+        if not _alike(group[-1], slot):
+            yield list(map(int, group))
+            group = []
+        group.append(slot)
+    yield list(map(int, group))
+
+
+def _listed(items: Sequence[str]) -> str:
+    if len(items) == 1:
+        return items[0]
+    if len(items) == 2 and all(item.startswith(("is ", "are ")) for item in items):
+        items = [items[0], items[1].partition(" ")[2]]
+    comma = "," if any(" and " in item or "," in item for item in items) else ""
+    return f"{', '.join(items[:-1])}{comma} and {items[-1]}"
+
+
+def _with_verb(predicate: str, forms: Mapping[str, str]) -> str:
+    verb, _, rest = predicate.partition(" ")
+    return f"{forms.get(verb, verb)} {rest}"
+
+
+def _agreeing(text: str, pronoun: str, forms: Mapping[str, str]) -> str:
+    """T5 always writes of one thing; "It has" is made "They have" for jeans."""
+
+    def agree(found: re.Match[str]) -> str:
+        subject, also, verb = found[1], found[2] or "", found[3]
+        if verb != "<" and verb not in forms:
+            return found[0]
+        if not subject.startswith("<"):
+            subject = pronoun if subject[0].isupper() else pronoun.lower()
+        return subject + also + ("" if verb == "<" else f" {forms[verb]}")
+
+    return _SUBJECT.sub(agree, text)

@@ -1,49 +1,92 @@
-"""The first training texts, composed from a brief in many styles so that shoppers have a choice."""
+"""The first training texts where there is no teacher: a brief's facts, framed in many ways."""
 
 from collections.abc import Sequence
 from random import Random
+from string import Formatter
 
-from copylift.writing.brief import Brief
+from copylift.writing.brief import NAME, SLOTS_OF, THIS, Brief
 
+# `{name}` is the title, `{this}` the shorter name, and `{either}` one of them.
 OPENINGS = (
-    "The {name}.",
-    "Meet the {name}.",
-    "Introducing the {name}.",
-    "Enjoy the {name}.",
-    "Treat yourself to the {name}.",
-    "Make every day easier with the {name}.",
-    "You will love the {name}.",
-    "Looking for your next favourite? Try the {name}.",
-    "Ready for an upgrade? Here is the {name}.",
-    "Simply stunning: the {name}!",
-    "Say hello to the amazing {name}!",
+    "Meet {name}.",
+    "Introducing {name}.",
+    "Say hello to {name}!",
+    "Take a closer look at {either}.",
+    "Treat yourself to {either}.",
+    "You will love {either}.",
+    "Looking for something new? Try {either}.",
+    "Ready for an upgrade? Consider {name}.",
+    "Simply stunning: {name}!",
+    "{either} has {part}.",
+    "{this} features {part}.",
+    "Discover {name}, with {part}.",
+    "Enjoy {part} with {either}.",
+    "Want {part}? Choose {either}.",
+    "If you like {part}, take a look at {either}.",
+    "With {part}, {this} is well worth a look.",
+    "What is there to love about {this}? Start with {part}.",
+    "The details make {this}: {part}.",
+    "Made of {material}, {this} has {part}.",
+    "{either} is made of {material}.",
+    "Discover {either}, made of {material}.",
+    "{either} {predicate}.",
+    "Why choose {this}? It {predicate}.",
+    "{story}",
+    "{story}",
+    "{story}",
 )
-LISTS = (
-    "It has {details}.",
-    "It comes with {details}.",
-    "Highlights include {details}.",
-    "You get {details}.",
-    "Details: {details}.",
+SENTENCES = (
+    "It has {part}.",
+    "It features {part}.",
+    "Details include {part}.",
+    "You get {part}.",
+    "Look closer and you will find {part}.",
+    "It is made of {material}.",
+    "Made of {material}, it {predicate}.",
+    "It {predicate}.",
+    "It {predicate}.",
+    "{story}",
+    "{note}",
+    "{note}",
 )
-IN_ONE = (
-    "The {name} has {details}.",
-    "{name}, with {details}.",
-    "Enjoy {details} with the {name}.",
-    "Want {details}? Choose the {name}.",
-)
-CLOSINGS = ("Make it yours today.", "A must-have!", "An easy choice.", "What a fabulous find!")
+MORE_PARTS = ("It also has {part}.", "You also get {part}.", "Other details include {part}.")
+CLOSINGS = ("An easy choice.", "A must-have!", "What a fabulous find!", "See for yourself.", "Enjoy!")
+CLOSING_SHARE = 0.25
+SHARES_TOLD = (0.35, 0.6, 0.85, 1.0)
+MOST_LISTED = {"part": 3, "predicate": 2}
 
 
 def compose(brief: Brief, chance: Random) -> str:
-    details = chance.sample(brief.details, chance.randint(1, min(4, len(brief.details))))
-    if chance.random() < len(IN_ONE) / (len(IN_ONE) + len(OPENINGS)):
-        frames = [chance.choice(IN_ONE)]
-    else:
-        frames = [chance.choice(OPENINGS), chance.choice(LISTS)]
-    if chance.random() < 0.4:
-        frames.append(chance.choice(CLOSINGS))
-    return " ".join(frames).format(name=brief.name, details=_listed(details))
+    """A text for a brief that has facts. It needs no model."""
+    return brief.render(compose_target(brief, chance)) or ""
 
 
-def _listed(details: Sequence[str]) -> str:
-    return f"{', '.join(details[:-1])} and {details[-1]}" if len(details) > 1 else details[0]
+def compose_target(brief: Brief, chance: Random) -> str:
+    """The same with its slots unfilled, as T5 learns it."""
+    facts = [slot for slot in brief.slots() if slot not in (NAME, THIS)]
+    told = chance.sample(facts, min(len(facts), max(2, round(chance.choice(SHARES_TOLD) * len(facts)))))
+    untold = {role: [slot for slot in told if slot in slots] for role, slots in SLOTS_OF.items()}
+    parts = len(untold["part"])
+    sentences = [_framed(OPENINGS, untold, chance)]
+    while any(untold.values()):
+        more = len(untold["part"]) < parts
+        frames = [*MORE_PARTS, *(f for f in SENTENCES if "{part}" not in f)] if more else SENTENCES
+        sentences.append(_framed(frames, untold, chance))
+    if chance.random() < CLOSING_SHARE:
+        sentences.append(chance.choice(CLOSINGS))
+    return " ".join(sentences)
+
+
+def _framed(frames: Sequence[str], untold: dict[str, list[int]], chance: Random) -> str:
+    """One of the frames for which there are facts. It takes them from `untold`."""
+    frame = chance.choice([f for f in frames if all(untold.get(field, True) for field in _fields(f))])
+    slots = {"name": [NAME], "this": [THIS], "either": [chance.choice((NAME, THIS))]}
+    for role in filter(untold.__contains__, _fields(frame)):
+        most = MOST_LISTED.get(role, 1)
+        count = chance.randint(min(2, most), most)
+        slots[role], untold[role] = untold[role][:count], untold[role][count:]
+    return frame.format_map({field: " ".join(f"<{n}>" for n in numbers) for field, numbers in slots.items()})
+
+
+def _fields(frame: str) -> list[str]:
+    return [field for _, field, _, _ in Formatter().parse(frame) if field]

@@ -8,7 +8,7 @@ from copylift.catalog.products import Product, read_products
 from copylift.store.schema.catalog import products
 from copylift.store.workspace import Workspace
 
-PAGE = 100
+PAGE = 250
 
 
 def catalog_pages(

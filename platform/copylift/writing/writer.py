@@ -1,68 +1,76 @@
-"""Drafting descriptions with a fine-tuned T5, and checking them."""
+"""A workspace's writer: drafts for its products, checked and stored."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from random import Random
 
 import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.copy import add_versions, record_checks
+from copylift.catalog.policy import read_policy
 from copylift.catalog.products import Product
-from copylift.checks.facts import Facts
-from copylift.checks.fitness import find_problem
 from copylift.errors import NotReadyError
-from copylift.nets.t5_decoding import Decoder
+from copylift.nets.t5_decoding import Decoders
 from copylift.store.models import Model, find_model
 from copylift.store.workspace import Workspace
-from copylift.writing.brief import make_brief
+from copylift.writing.briefing import ENGLISH
+from copylift.writing.drafting import Order, draft_batch
 
-REDRAWS = 2
+COLUMNS = ("product_id", "text", "available", "problem", "problem_kind")
+PASSED = pl.col("available") | (pl.col("problem_kind") == "near-copy")
+"""Nothing is wrong with the text itself."""
 
 
 class Writer:
     def __init__(self, workspace: Workspace, model: Model | None = None, seed: int | None = None) -> None:
-        """Without a model, the newest."""
+        """Without a model, the newest that was promoted."""
         with workspace.engine.connect() as connection:
-            model = model or find_model(connection, "writer")
+            model, policy = model or find_model(connection, "writer"), read_policy(connection)
         if model is None:
             raise NotReadyError("There is no writer yet. Run `copylift writer train`.")
-        self.model = model
-        self._chance = Random(workspace.settings.seed if seed is None else seed)
-        self._decoder = Decoder(model.path(workspace), self._chance.getrandbits(31))
+        if not model.promoted:
+            raise NotReadyError(
+                f"Writer {model.model_id} is not in use. Run `copylift loop abandon` if a round needs it, "
+                "then `copylift writer train`."
+            )
+        self.model, self._folder = model, model.path(workspace)
+        seed = workspace.settings.seed if seed is None else seed
+        language, teacher = model.report.get("language", ENGLISH), model.report.get("teacher")
+        self.order = Order(workspace.settings.candidates, seed, policy, language, taught=bool(teacher))
+        self.first_draws: Counter[str] = Counter()
+        """Of the texts drawn before any retry: `all`, those that `passed`, and those `available`."""
+
+    @cached_property
+    def _decoders(self) -> Decoders:
+        return Decoders(self._folder, Random(self.order.seed).getrandbits(31))
 
     def draft(self, products: Sequence[Product], count: int) -> pl.DataFrame:
-        """Rows of `product_id, text`: up to `count` different texts for each product that has a brief."""
-        briefs = {p.product_id: b for p in products if (b := make_brief(p, self._decoder.alphabet.can_spell))}
-        drafts: dict[str, dict[str, None]] = {key: {} for key in briefs}
-        for _ in range(1 + REDRAWS):
-            wanted = [key for key, texts in drafts.items() for _ in range(count - len(texts))]
-            texts = self._decoder.sample([briefs[key].prompt(self._chance) for key in wanted])
-            for key, text in zip(wanted, texts, strict=True):
-                drafts[key][text] = None
-        rows = [(key, text) for key, texts in drafts.items() for text in texts]
-        return pl.DataFrame(rows, {"product_id": pl.String, "text": pl.String}, orient="row")
+        """Up to `count` texts a product, as `COLUMNS`. An unfit one is there only for want of better."""
+        drawn = draw(self._decoders, products, replace(self.order, count=count))
+        first = drawn.filter(~pl.col("retry"))
+        self.first_draws.update(
+            all=first.height, passed=first.filter(PASSED).height, available=first.filter("available").height
+        )
+        return drawn.filter("offered").select(COLUMNS)
 
     def store_drafts(self, connection: sa.Connection, drafts: pl.DataFrame) -> pl.DataFrame:
-        return add_versions(connection, drafts, "model", self.model.model_id)
+        """Store the texts with their checks, and add `copy_id`."""
+        stored = add_versions(connection, drafts, "model", self.model.model_id)
+        record_checks(connection, stored)
+        return stored
 
 
-def check(texts: pl.DataFrame, products: Sequence[Product]) -> pl.DataFrame:
-    """Add `problem` and `available` to rows of `product_id, text`."""
-    facts = {p.product_id: Facts(p.title, p.description, p.attributes) for p in products}
-    problems = [
-        find_problem(text, facts[key]) if key in facts else "is for a product that is not in the catalog"
-        for key, text in texts.select("product_id", "text").iter_rows()
-    ]
-    column = pl.Series(problems, dtype=pl.String)
-    return texts.with_columns(available=column.is_null(), problem=column)
+def draw(decoders: Decoders, products: Sequence[Product], order: Order) -> pl.DataFrame:
+    return pl.concat(decoders.map(partial(draft_batch, order=order), products))
 
 
 def write_checked(
     workspace: Workspace, writer: Writer, products: Sequence[Product], count: int
 ) -> pl.DataFrame:
-    """Draft, check and store texts: `product_id, text, available, problem, copy_id`."""
-    checked = check(writer.draft(products, count), products)
+    """Draft, check and store texts: `product_id, text, available, problem, problem_kind, copy_id`."""
+    drafts = writer.draft(products, count)
     with workspace.engine.begin() as connection:
-        checked = writer.store_drafts(connection, checked)
-        record_checks(connection, checked)
-    return checked
+        return writer.store_drafts(connection, drafts)
