@@ -88,7 +88,7 @@ def read_queue(workspace: Opened, paging: Annotated[Paging, Query()]) -> Page:
 
 @routes.post("/decisions")
 def decide(workspace: Opened, actor: Actor, made: Decisions) -> list[Outcome]:
-    """Approve, reject or edit texts that a person read. One that cannot be decided does not stop the others."""
+    """Approve, reject or edit texts that a person read. One that fails does not stop the others."""
     decisions = [Decision(**dict(one)) for one in made.decisions]
     with workspace.engine.begin() as connection:
         return review.decide(connection, decisions, made.name(actor))

@@ -1,13 +1,15 @@
-"""The route that scores texts with the newest uplift model."""
+"""Routes that score texts with the newest uplift model."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from copylift.store.models import find_model
 from copylift.store.workspace import Workspace
-from copylift.uplift.scoring import Scorer
+from copylift.uplift.scoring import IN_FILES, Scorer, newest_model
 from copylift_services.management.context import Body, Opened, Text, Word, router
 
 MOST_TEXTS = 1000
@@ -15,61 +17,86 @@ MOST_TEXTS = 1000
 routes = router("/v1/scores", "Scores")
 
 
-class Unscored(Body):
+class Wording(Body):
     text: Text
     product_id: Word | None = None
     title: Text | None = None
+
+
+class Unscored(Wording):
+    """The catalog fills in what is left out."""
+
     tags: Text | None = None
+    category: Text | None = None
+    price: float | None = Field(None, ge=0, le=1e12)
+    live_text: Text | None = None
 
 
 class ScoreRequest(Body):
     texts: list[Unscored] = Field(max_length=MOST_TEXTS)
 
 
-class Score(BaseModel):
-    """With every further column of `copylift uplift score`."""
+class Labelled(BaseModel):
+    model: int
+    observational: bool
+    better_than_chance: bool | None
 
-    model_config = ConfigDict(extra="allow")
 
-    score_a: float | None
-    score_b: float | None
+class Scores(Labelled):
+    overlong_texts: int
+    scores: list[dict[str, float | None]] = Field(description=f"Each has {', '.join(IN_FILES)}.")
+
+
+class Phrase(BaseModel):
+    phrase: str
+    start: int
+    end: int
     uplift: float | None
 
 
-class Scores(BaseModel):
-    model: int
-    observational: bool
-    scores: list[Score]
+class Explanation(Labelled):
+    phrases: list[Phrase]
 
 
 class _Newest:
     """Loading a model takes seconds, so the last one is kept. One request at a time may use it."""
 
     def __init__(self) -> None:
-        self.turn = threading.Lock()
+        self._turn = threading.Lock()
         self._scorer: Scorer | None = None
 
-    def scorer(self, workspace: Workspace) -> Scorer:
-        with workspace.engine.connect() as connection:
-            model = find_model(connection, "uplift")
-        if self._scorer is None or self._scorer.model != model:
-            self._scorer = Scorer(workspace, model)
-        return self._scorer
+    @contextmanager
+    def scorer(self, workspace: Workspace) -> Iterator[Scorer]:
+        with self._turn:
+            model = newest_model(workspace)
+            if self._scorer is None or self._scorer.model.folder != model.folder:
+                self._scorer = Scorer(workspace, model)
+            self._scorer.overlong_texts = 0
+            yield self._scorer
 
 
 _newest = _Newest()
 
 
+def _labels(scorer: Scorer) -> dict[str, Any]:
+    return {name: scorer.model.report.get(name) for name in Labelled.model_fields} | {
+        "model": scorer.model.model_id
+    }
+
+
 @routes.post("")
 def score_texts(workspace: Opened, request: ScoreRequest) -> Scores:
     """ScoreA, ScoreB and uplift of each text, in order."""
-    given = dict.fromkeys(Unscored.model_fields, pl.String)
-    rows = pl.DataFrame([text.model_dump() for text in request.texts], schema=given)
-    with _newest.turn:
-        scorer = _newest.scorer(workspace)
-        scored = scorer.score(rows, quiet=True).drop(*given)
-    return Scores(
-        model=scorer.model.model_id,
-        observational=scorer.model.report["observational"],
-        scores=[Score(**row) for row in scored.iter_rows(named=True)],
-    )
+    columns = dict.fromkeys(Unscored.model_fields, pl.String()) | {"price": pl.Float64()}
+    rows = pl.DataFrame([text.model_dump() for text in request.texts], columns)
+    with _newest.scorer(workspace) as scorer:
+        scores = scorer.score(rows, quiet=True).select(IN_FILES).to_dicts()
+        return Scores(**_labels(scorer), overlong_texts=scorer.overlong_texts, scores=scores)
+
+
+@routes.post("/explain")
+def explain_text(workspace: Opened, wording: Wording) -> Explanation:
+    """The share by which each phrase raises the text's RPM, by the model."""
+    with _newest.scorer(workspace) as scorer:
+        phrases = scorer.explain(wording.text, wording.product_id, wording.title).iter_rows(named=True)
+        return Explanation(**_labels(scorer), phrases=[Phrase(**row) for row in phrases])
