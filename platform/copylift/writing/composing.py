@@ -65,21 +65,28 @@ def compose_target(brief: Brief, chance: Random) -> str:
     """The same with its slots unfilled, as T5 learns it."""
     facts = [slot for slot in brief.slots() if slot not in (NAME, THIS)]
     told = chance.sample(facts, min(len(facts), max(2, round(chance.choice(SHARES_TOLD) * len(facts)))))
-    untold = {role: [slot for slot in told if slot in slots] for role, slots in SLOTS_OF.items()}
-    parts = len(untold["part"])
-    sentences = [_framed(OPENINGS, untold, chance)]
+    untold: dict[str, list[int]] = {
+        role: [slot for slot in told if slot in slots] for role, slots in SLOTS_OF.items()
+    }
+    parts, further = len(untold["part"]), list(MORE_PARTS)
+    sentences = [_filled(_fitting(OPENINGS, untold, chance), untold, chance)]
     while any(untold.values()):
         more = len(untold["part"]) < parts
-        frames = [*MORE_PARTS, *(f for f in SENTENCES if "{part}" not in f)] if more else SENTENCES
-        sentences.append(_framed(frames, untold, chance))
+        frames = [*further, *(f for f in SENTENCES if "{part}" not in f)] if more else SENTENCES
+        frame = _fitting(frames, untold, chance)
+        further = [other for other in further if other != frame]
+        sentences.append(_filled(frame, untold, chance))
     if chance.random() < CLOSING_SHARE:
         sentences.append(chance.choice(CLOSINGS))
     return " ".join(sentences)
 
 
-def _framed(frames: Sequence[str], untold: dict[str, list[int]], chance: Random) -> str:
-    """One of the frames for which there are facts. It takes them from `untold`."""
-    frame = chance.choice([f for f in frames if all(untold.get(field, True) for field in _fields(f))])
+def _fitting(frames: Sequence[str], untold: dict[str, list[int]], chance: Random) -> str:
+    return chance.choice([f for f in frames if all(untold.get(field, True) for field in _fields(f))])
+
+
+def _filled(frame: str, untold: dict[str, list[int]], chance: Random) -> str:
+    """It takes its facts out of `untold`."""
     slots = {"name": [NAME], "this": [THIS], "either": [chance.choice((NAME, THIS))]}
     for role in filter(untold.__contains__, _fields(frame)):
         most = MOST_LISTED.get(role, 1)
