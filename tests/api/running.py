@@ -38,7 +38,8 @@ class Api:
         self.workspace, self.port, self._log = workspace, free_port(), log
         self.url = f"http://127.0.0.1:{self.port}"
         with workspace.engine.begin() as connection:
-            self.public, self.secret = (create_key(connection, scope)[1] for scope in ("public", "secret"))
+            self.public = create_key(connection, "public", origins=["https://shop.example"])[1]
+            self.secret = create_key(connection, "secret")[1]
         self.session = requests.Session()
         self.session.trust_env = False
         options = ["--port", str(self.port), "--workers", str(workers)]

@@ -11,15 +11,16 @@ down_revision = "0009"
 
 MOMENT = sa.DateTime(timezone=True)
 
-# The column by which a server reloads each table, and the statements that can change an answer.
+# For each table: the topic of its changes, the column to note, and the statements that can change an answer.
+ANY = ("INSERT", "UPDATE", "DELETE")
 ROWS = {
-    "products": ("product_id", "INSERT", "UPDATE", "DELETE"),
-    "live_copy": ("product_id", "INSERT", "UPDATE", "DELETE"),
-    "copy_versions": ("product_id", "UPDATE", "DELETE"),
-    "copy_set_members": ("product_id", "INSERT", "UPDATE", "DELETE"),
-    "shipped_copy": ("product_id", "UPDATE"),
-    "exported_copy": ("product_id", "INSERT", "DELETE"),
-    "product_aliases": ("alias", "INSERT", "UPDATE", "DELETE"),
+    "products": ("products", "product_id", ANY),
+    "product_aliases": ("aliases", "alias", ANY),
+    "copy_versions": ("versions", "copy_id", ("UPDATE", "DELETE")),
+    "live_copy": ("pointers", "product_id", ANY),
+    "copy_set_members": ("pointers", "product_id", ANY),
+    "shipped_copy": ("pointers", "product_id", ("UPDATE",)),
+    "exported_copy": ("pointers", "product_id", ANY),
 }
 RULES = ("api_keys", "serving", "experiments", "explorations", "exploration_periods")
 
@@ -29,7 +30,7 @@ DECLARE
     ids text[];
 BEGIN
     IF TG_ARGV[0] <> 'rules' THEN
-        EXECUTE 'SELECT array_agg(' || quote_ident(TG_ARGV[0]) || ') FROM changed' INTO ids;
+        EXECUTE 'SELECT array_agg(' || quote_ident(TG_ARGV[1]) || ') FROM changed' INTO ids;
         IF ids IS NULL THEN
             RETURN NULL;
         END IF;
@@ -84,12 +85,12 @@ def upgrade() -> None:
     op.execute("ALTER TABLE event_inbox ALTER content SET STORAGE EXTERNAL")
     op.execute("ALTER TABLE serving_changes ALTER ids SET STORAGE EXTERNAL")
     op.execute(NOTE)
-    for table, (column, *statements) in ROWS.items():
+    for table, (topic, column, statements) in ROWS.items():
         for statement in statements:
             rows = "OLD" if statement == "DELETE" else "NEW"
             op.execute(
                 f"CREATE TRIGGER note_{statement} AFTER {statement} ON {table} REFERENCING {rows} TABLE AS "
-                f"changed FOR EACH STATEMENT EXECUTE FUNCTION note_serving_change('{column}')"
+                f"changed FOR EACH STATEMENT EXECUTE FUNCTION note_serving_change('{topic}', '{column}')"
             )
     for table in RULES:
         op.execute(

@@ -38,9 +38,19 @@ class SeenFilter:
 
     def __init__(self) -> None:
         self._words = np.zeros(FILTER_WORDS, np.uint32)
+        self._first: pl.Series | None = None
 
     def note(self, hashes: pl.Series) -> pl.Series:
         """Enter the hashes. True for those that an earlier call may have entered."""
+        if self._first is None:  # so that a load of one batch never touches the filter's pages
+            self._first = hashes
+            return pl.repeat(False, len(hashes), eager=True)
+        if len(self._first):
+            self._enter(self._first)
+            self._first = self._first.clear()
+        return self._enter(hashes)
+
+    def _enter(self, hashes: pl.Series) -> pl.Series:
         codes = hashes.to_numpy()
         places = ((codes >> 32) & (FILTER_WORDS - 1)).astype(np.intp)
         low, one = codes.astype(np.uint32), np.uint32(1)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from copylift.access.tickets import SHOWN, Tickets
+from copylift.access.tickets import Tickets
 from copylift.events import inbox
-from copylift.events.rows import CLAIM, IS_MONEY, TICKET, Screen
+from copylift.events.rows import CLAIM, IS_MONEY, REQUIRED, TICKET, Screen
 from copylift.events.shop import read_shop
 from copylift.events.times import Clock
 from copylift.files.rejects import Reason, Rejects
@@ -26,7 +26,6 @@ OLDEST_PUBLIC = timedelta(days=7)
 _PLAIN_TIME = r"^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{10,19}(?:\.[0-9]+)?$)"
 _UUID = r"(?i-u)[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 _PUBLIC_MARK = "\x1e"
-_FORGED = "_forged"
 
 
 @dataclass(frozen=True)
@@ -143,32 +142,31 @@ def _moments(cells: pl.Series, sender: pl.DataFrame, clock: Clock) -> pl.Series:
 
 
 def _with_what_was_shown(rows: pl.DataFrame, tickets: Tickets, rejects: Rejects) -> pl.DataFrame:
-    """Only a ticket can say which copy version an event saw, or with what probability."""
-    rows = rows.drop("copy_id", "probability", strict=False)
-    if TICKET not in rows or rows[TICKET].null_count() == rows.height:
-        return rows.drop(TICKET, strict=False)
-    rows = rows.with_columns(pl.when(~IS_MONEY).then(TICKET).alias(TICKET))  # an order is not lost for one
-    ids = rows["visitor_id"].fill_null(rows["user_id"]).fill_null("").str.strip_chars()
-    read, nothing = tickets.read, (None,) * len(SHOWN)
-    vouched = [
-        (ticket and (read(visitor_id, ticket) or (user_id and read(user_id, ticket)))) or nothing
-        for visitor_id, user_id, ticket in zip(
-            ids.to_list(), rows["user_id"].to_list(), rows[TICKET].to_list(), strict=True
-        )
-    ]
-    shown = {
-        name: pl.Series(name, values, pl.Float64 if name == "probability" else pl.String)
-        for name, values in zip(SHOWN, zip(*vouched, strict=True), strict=True)
-    }
+    """Only a ticket can say which copy version an event saw, or with what probability.
+
+    Blank columns are left out too, since each would cost the screen as much as a filled one.
+    """
+    columns = {cells.name: cells for cells in rows if cells.name in (ROW, *REQUIRED) or cells.count()}
+    *_, sent = (columns.pop(name, None) for name in ("copy_id", "probability", TICKET))
+    if sent is None:
+        return pl.DataFrame(columns)
+    ticket = pl.when(~IS_MONEY & (pl.col(TICKET) != "")).then(TICKET)  # an order is not lost for a bad one
+    ids = pl.col([name for name in ("visitor_id", "user_id") if name in columns])
+    given, *holders = rows.select(ticket, ids.str.strip_chars())
+    shown, *others = (tickets.read(given, holder) for holder in holders)
+    for other in others:  # a shop may ask for copy under either id
+        shown = pl.DataFrame([cells.fill_null(other[cells.name]) for cells in shown])
     valid = shown["product_id"].is_not_null()
-    rows = rows.with_columns(
-        *(cells.zip_with(valid, rows[name]) if name in rows else cells for name, cells in shown.items()),
-        ((rows[TICKET] != "").fill_null(False) & ~valid).alias(_FORGED),
-    )
-    if rows[_FORGED].any():
-        reason = "ticket was not issued to this visitor_id"
-        rows = rejects.screen(rows, [(pl.col(_FORGED).any().over(ROW), reason)])
-    return rows.drop(TICKET, _FORGED)
+    for cells in shown:
+        if cells.name in columns:
+            columns[cells.name] = cells.zip_with(valid, columns[cells.name])
+        elif cells.count():
+            columns[cells.name] = cells
+    rows = pl.DataFrame(columns)
+    if valid.sum() == given.count():
+        return rows
+    forged = pl.col(ROW).is_in(rows[ROW].filter(given.is_not_null() & ~valid).implode())
+    return rejects.screen(rows, [(forged, "ticket was not issued to this visitor_id")])
 
 
 def _as_far_as_trusted(rows: pl.DataFrame, senders: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:

@@ -132,7 +132,15 @@ class Findings:
         )
 
         staged = stage(self._connection, seen_products, self._products)
-        statement = insert(seen_products).from_select(self._products.columns, sa.select(staged))
+        # Or the upsert would lock, and so rewrite, every known product's row.
+        known = sa.exists().where(
+            seen_products.c.seen_id == staged.c.seen_id,
+            *(
+                staged.c[name].is_(None) | (staged.c[name] == seen_products.c[name])
+                for name in ("sku", "name")
+            ),
+        )
+        statement = insert(seen_products).from_select(self._products.columns, sa.select(staged).where(~known))
         old, new = seen_products.c, statement.excluded
         least = {name: sa.func.least(old[name].collate("C"), new[name]) for name in ("sku", "name")}
         differs = sa.or_(*(value.is_distinct_from(old[name]) for name, value in least.items()))

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from copylift.events.appending import Appender
 from copylift.events.erased import Erased
 from copylift.events.findings import MOST_TYPES, Findings, survey_rows
+from copylift.events.rows import completed
 from copylift.events.turns import ADMISSION, KIND, TURN
 from copylift.files.tables import ROW
 from copylift.store.bulk import copy_encoded, encode
@@ -31,7 +32,7 @@ SOURCE = "(live events)"
 ADMITTED_AT_ONCE = 200_000
 
 _WAITING = event_inbox.c.problem.is_(None)
-_UNLOADABLE = (pl.exceptions.PolarsError, psycopg2.DataError, sa.exc.DataError)
+_UNLOADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, psycopg2.DataError, sa.exc.DataError)
 _log = logging.getLogger(__name__)
 
 
@@ -44,7 +45,8 @@ class Backlog:
 def deposit(connection: sa.Connection, rows: pl.DataFrame) -> None:
     """Store what a `Screen` let through."""
     content = io.BytesIO()
-    rows.drop(ROW).write_ipc_stream(content, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    filled = pl.DataFrame([cells for cells in rows if cells.name != ROW and cells.count()])
+    filled.write_ipc_stream(content, compression="lz4", compat_level=pl.CompatLevel.oldest())
     batch = pl.DataFrame(
         {"events": pl.Series([rows.height], dtype=pl.Int32), "content": [content.getvalue()]}
     )
@@ -108,7 +110,7 @@ def _admit(connection: sa.Connection, batch_ids: list[int]) -> None:
         with connection.begin_nested():
             taken = event_inbox.delete().where(chosen).returning(*event_inbox.c["batch_id", "content"])
             frames = [pl.read_ipc_stream(content) for _, content in sorted(connection.execute(taken))]
-            _load(connection, pl.concat(frames, how="diagonal", rechunk=True).with_row_index(ROW))
+            _load(connection, completed(pl.concat(frames, how="diagonal", rechunk=True).with_row_index(ROW)))
     except _UNLOADABLE as error:
         if len(batch_ids) > 1:
             middle = len(batch_ids) // 2

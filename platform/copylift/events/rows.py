@@ -76,6 +76,7 @@ class Screen:
             self._tidy(cells)
             for cells in batch
             if cells.name in (*REQUIRED, *OPTIONAL)
+            and cells.null_count() < len(cells)
             and (cells.dtype == pl.String or cells.name in (*_IDS, "currency", "user_agent"))
         )
         rows = self._typed(batch)
@@ -139,8 +140,13 @@ class Screen:
                 pl.struct(pl.all()).struct.json_encode()
             )
             columns["traits"] = pl.DataFrame(further).select(traits).to_series()
-        absent = (pl.lit(None, kind).alias(name) for name, kind in _TYPES.items() if name not in columns)
-        return pl.DataFrame({ROW: batch[ROW], **columns}).with_columns(absent)
+        return completed(pl.DataFrame({ROW: batch[ROW], **columns}))
+
+
+def completed(rows: pl.DataFrame) -> pl.DataFrame:
+    """With the columns that were left out for being blank."""
+    blank = {kind: pl.Series(dtype=kind).clear(rows.height) for kind in set(_TYPES.values())}
+    return rows.hstack([blank[kind].alias(name) for name, kind in _TYPES.items() if name not in rows])
 
 
 def _text(cells: pl.Series) -> pl.Series:

@@ -5,12 +5,11 @@ from collections.abc import Callable
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import MAY_SHOW, make_live, read_copy, replace_withdrawn, with_copy_ids
-from copylift.catalog.products import among
+from copylift.catalog.copy import make_live, read_copy, replace_withdrawn
 from copylift.experiments.registry import Experiment
 from copylift.experiments.scope import tested_products
 from copylift.store.bulk import copy_in, read_frame
-from copylift.store.schema.catalog import copy_versions, live_copy, products
+from copylift.store.schema.catalog import copy_versions, live_copy
 from copylift.store.schema.experiments import experiments, shipped_copy
 
 
@@ -78,13 +77,4 @@ def held_back_copy(
         copy = copy.join(ship, on=["product_id", "copy_id"], how="left").select(
             "product_id", "live", copy_id=pl.coalesce("replaced_copy_id", "copy_id")
         )
-    differs = pl.col("copy_id") != pl.col("live")
-    copy = copy.filter(differs)
-    # An earlier text that has been withdrawn since gives way to the shop's own.
-    withdrawn = (
-        sa.select(products.c.product_id, products.c.description.label("text"))
-        .join_from(products, copy_versions, copy_versions.c.product_id == products.c.product_id)
-        .where(among(copy_versions.c.copy_id, copy["copy_id"]), ~MAY_SHOW)
-    )
-    own = with_copy_ids(read_frame(connection, withdrawn)).select("product_id", "copy_id")
-    return copy.update(own, on="product_id").filter(differs).drop("live")
+    return copy.filter(pl.col("copy_id") != pl.col("live")).drop("live")

@@ -49,11 +49,11 @@ class Changes:
         if since and since.snapshot != self.mark.snapshot:
             self.topics.update(connection.scalars(sa.select(serving_changes.c.topic).where(self._unseen)))
 
-    def ids(self, topic: str) -> list[str]:
-        if topic not in self.topics:
+    def ids(self, *topics: str) -> list[str]:
+        if self.topics.isdisjoint(topics):
             return []
         listed = sa.select(sa.func.unnest(serving_changes.c.ids).label("id"))
-        query = listed.where(serving_changes.c.topic == topic, self._unseen)
+        query = listed.where(serving_changes.c.topic.in_(topics), self._unseen)
         return read_frame(self.connection, query)["id"].unique().sort().to_list()
 
 

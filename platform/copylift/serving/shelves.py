@@ -1,7 +1,13 @@
-"""The texts that a storefront holds. A shelf maps products to one kind of thing, and is read in parts."""
+"""What a storefront holds, and how it reads just what has changed.
 
-from collections.abc import Callable, Iterator
-from itertools import accumulate, groupby, pairwise
+Each shelf mirrors one table, so that no reload needs a join. A text is held once, under its copy id, and the
+other shelves point to it: shipping a test's copy moves pointers and reads no text.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -9,15 +15,17 @@ import msgspec
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import IS_OWN, MAY_SHOW
-from copylift.catalog.products import among, id_array
+from copylift.catalog.copy import IS_OWN, MAY_SHOW, with_copy_ids
+from copylift.catalog.products import among
 from copylift.catalog.text import text_to_html
+from copylift.experiments.enrolment import CopyTest, copy_tests
 from copylift.experiments.hashing import BUCKETS
 from copylift.experiments.registry import Experiment
 from copylift.experiments.scope import tested_products
 from copylift.experiments.shipping import held_back_copy
+from copylift.serving.changes import Changes
 from copylift.serving.exploration import Exploration
-from copylift.store.bulk import read_frame
+from copylift.store.bulk import by_index, read_frame
 from copylift.store.schema.catalog import (
     copy_set_members,
     copy_versions,
@@ -27,18 +35,23 @@ from copylift.store.schema.catalog import (
     products,
 )
 
-PART = 20_000  # little memory beyond the shelf's own, and short pauses for the thread that answers
+PART = (
+    20_000  # rows at a time: little memory beyond the shelf's, and short pauses for the thread that answers
+)
 
-Part = Callable[[sa.ColumnElement[str]], sa.ColumnElement[bool]]
-"""Gives the condition that an id column lies in this part of the catalog."""
+Shelf = dict[str, Any]
+Chosen = Callable[[sa.ColumnElement[str]], sa.ColumnElement[bool]]
+"""Gives the condition on a column of ids."""
+Reader = Callable[[sa.Connection, Chosen], pl.DataFrame]
 
 
 class Version(msgspec.Struct, frozen=True, gc=False):
     copy_id: str
     text: str
-    markup: str | None
-    on_page: bool
-    """Whether the shop's own page shows this version already."""
+    by_shop: bool
+    markup: str | None = None
+    exported_id: str | None = None
+    """On a product's own description: the version that the shop's page shows in its place."""
 
     @property
     def html(self) -> str:
@@ -49,110 +62,179 @@ class Version(msgspec.Struct, frozen=True, gc=False):
 class Lottery(msgspec.Struct, frozen=True, gc=False):
     """A product's candidates in one period of exploration."""
 
+    copy_ids: tuple[str, ...]
+    probabilities: tuple[float, ...]
     starts: tuple[int, ...]
     """The first bucket of each."""
-    versions: tuple[Version | None, ...]
-    """None stands for the live copy."""
-    probabilities: tuple[float | None, ...]
-    """None where the text was withdrawn. Its visitors get the live copy, and nobody else moves."""
 
 
-def whole(connection: sa.Connection, key: sa.Column[str]) -> Iterator[Part]:
-    numbered = sa.select(key, sa.func.row_number().over(order_by=key).label("number")).subquery().c
-    edges = sa.select(numbered[0]).where(numbered.number % PART == 0).order_by(numbered.number)
+@dataclass(frozen=True)
+class Update:
+    tests: list[CopyTest]
+    exploration: Exploration | None
+    shelves: dict[Hashable, tuple[Iterable[str] | None, Shelf]]
+    """The keys to remove and the entries to add, or None and a whole shelf. These are the shelves:
 
-    def between(start: str, end: str | None) -> Part:
-        return lambda column: column >= start if end is None else (column >= start) & (column < end)
-
-    return (between(*span) for span in pairwise(["", *connection.scalars(edges), None]))
-
-
-def some(ids: list[str]) -> Iterator[Part]:
-    """`ids` are sorted, so that each part's lie together in the indexes."""
-
-    def listed(chosen: list[str]) -> Part:
-        return lambda column: among(column, chosen)
-
-    return (listed(ids[start : start + PART]) for start in range(0, len(ids), PART))
+    - `own`: each product's own description;
+    - `texts`: the other versions that are pointed to, or None for one that may not be shown;
+    - `aliases`: product ids;
+    - `live`, and `(test, arm)`: copy ids, by product. `live` leaves out own descriptions;
+    - `(test,)`: the products that it covers;
+    - the exploration: lotteries, by product.
+    """
 
 
-def read_aliases(connection: sa.Connection, part: Part) -> dict[str, str]:
-    query = sa.select(*product_aliases.c["alias", "product_id"]).where(part(product_aliases.c.alias))
-    return dict(_rows(read_frame(connection, query)))
+def read_update(changes: Changes, held: dict[Hashable, Shelf]) -> Update:
+    connection = changes.connection
+    held = {} if changes.everything else held
+    tests, exploration = copy_tests(connection), Exploration.load(connection)
+    update = Update(tests, exploration, {})
+
+    def read(name: Hashable, reader: Reader, stale: list[str], build: Callable[..., Shelf] = _pairs) -> Shelf:
+        whole = name not in held
+        fresh: Shelf = {}
+        for rows in _whole(connection, reader) if whole else _some(connection, reader, stale):
+            fresh.update(build(*(cells.to_list() for cells in rows)))
+        update.shelves[name] = None if whole else [key for key in stale if key not in fresh], fresh
+        return fresh
+
+    read("aliases", _read_aliases, changes.ids("aliases"))
+    edited = changes.ids("products")
+    if "own" not in held:
+        edited = read_frame(connection, sa.select(products.c.product_id))["product_id"].sort().to_list()
+    fresh_own = _versions(_some(connection, _read_own, edited))
+    update.shelves["own"] = [key for key in edited if key not in fresh_own] if held else None, fresh_own
+    held_own, wanted = held.get("own", {}), set[str]()
+
+    def foreign(product_ids: list[str], copy_ids: list[str]) -> list[tuple[str, str]]:
+        """The pairs that point to something other than the product's own description."""
+        pairs = [
+            (product_id, copy_id)
+            for product_id, copy_id in zip(product_ids, copy_ids, strict=True)
+            if (own := fresh_own.get(product_id) or held_own.get(product_id)) and own.copy_id != copy_id
+        ]
+        wanted.update(map(itemgetter(1), pairs))
+        return pairs
+
+    def pointers(product_ids: list[str], copy_ids: list[str]) -> Shelf:
+        foreign(product_ids, copy_ids)
+        return _pairs(product_ids, copy_ids)
+
+    def lotteries(product_ids: list[str], copy_ids: list[str], probabilities: list[float]) -> Shelf:
+        foreign(product_ids, copy_ids)
+        rows = zip(product_ids, copy_ids, probabilities, strict=True)
+        return {product_id: _lottery(own) for product_id, own in groupby(rows, itemgetter(0))}
+
+    moved = changes.ids("products", "pointers")
+    read("live", _read_live, moved, lambda *columns: dict(foreign(*columns)))
+    if exploration:
+        read(exploration, partial(_read_slots, exploration), moved, lotteries)
+    for experiment in (test.experiment for test in tests):
+        key, arms = experiment.key, experiment.plan.arms
+        if experiment.plan.holdout:
+            read((key, arms[0].name), partial(_read_held_back, experiment), moved, pointers)
+        else:
+            read((key,), partial(_read_scope, experiment), [], dict.fromkeys)
+        for arm in arms:
+            if arm.copy_set:
+                read((key, arm.name), partial(_read_copy_set, arm.copy_set), moved, pointers)
+
+    texts = held.get("texts", {})
+    unread = [copy_id for copy_id in wanted if texts.get(copy_id) is None]
+    unread += [copy_id for copy_id in changes.ids("versions") if copy_id in texts]
+    fresh = dict.fromkeys(unread) | _versions(_some(connection, _read_texts, sorted(unread)))
+    update.shelves["texts"] = _unused(held, update, wanted) if held else None, fresh
+    return update
 
 
-def read_live(connection: sa.Connection, part: Part) -> dict[str, Version]:
-    return _versions(connection, live_copy.select(), part)
+def _unused(held: dict[Hashable, Shelf], update: Update, wanted: set[str]) -> list[str]:
+    """Texts that nothing points to. They are looked for when a test or a period has ended."""
+    if held.keys() - {"texts"} <= update.shelves.keys():
+        return []
+    used = set(wanted)
+    for name in held.keys() & update.shelves.keys() - {"own", "aliases"}:
+        for pointed in held[name].values():
+            used.update(pointed.copy_ids if isinstance(pointed, Lottery) else [pointed])
+    return [copy_id for copy_id in held["texts"] if copy_id not in used]
 
 
-def read_own(connection: sa.Connection, part: Part) -> dict[str, Version]:
-    """The shop's own description, where that is not the live copy."""
-    is_live = sa.exists().where(part(live_copy.c.product_id), live_copy.c.copy_id == copy_versions.c.copy_id)
-    query = _described().where(part(copy_versions.c.product_id), ~is_live, _IS_DESCRIPTION)
-    return _by_product(read_frame(connection, query))
+def _whole(connection: sa.Connection, reader: Reader) -> Iterator[pl.DataFrame]:
+    """One product's rows stay together."""
+    rows = reader(connection, lambda _: sa.true())
+    keys, start = rows.to_series(), 0
+    while start < rows.height:
+        end = start + PART
+        while end < rows.height and keys[end] == keys[end - 1]:
+            end += 1
+        yield rows[start:end]
+        start = end
 
 
-def read_scope(experiment: Experiment, connection: sa.Connection, part: Part) -> dict[str, None]:
-    tested = tested_products(experiment)
-    return dict.fromkeys(read_frame(connection, tested.where(part(tested.selected_columns[0]))).to_series())
+def _some(connection: sa.Connection, reader: Reader, ids: list[str]) -> Iterator[pl.DataFrame]:
+    """`ids` are sorted, so that each part's lie together in the index."""
+    for start in range(0, len(ids), PART):
+        with by_index(connection):
+            yield reader(connection, partial(among, ids=ids[start : start + PART]))
 
 
-def read_copy_set(name: str, connection: sa.Connection, part: Part) -> dict[str, Version]:
-    return _versions(connection, copy_set_members.select().filter_by(copy_set=name), part)
+def _pairs(keys: list[str], values: list[str]) -> Shelf:
+    return dict(zip(keys, values, strict=True))
 
 
-def read_held_back(holdout: Experiment, connection: sa.Connection, part: Part) -> dict[str, Version]:
+def _versions(parts: Iterable[pl.DataFrame]) -> Shelf:
+    """From a key, and the fields of a Version."""
+    shelf: Shelf = {}
+    for rows in parts:
+        keys, *fields = (cells.to_list() for cells in rows)
+        shelf.update(zip(keys, map(Version, *fields), strict=True))
+    return shelf
+
+
+def _lottery(rows: Iterable[tuple[str, str, float]]) -> Lottery:
+    _, copy_ids, probabilities = zip(*rows, strict=True)
+    edges = accumulate(probabilities[:-1], initial=0.0)
+    return Lottery(copy_ids, probabilities, tuple([round(edge * BUCKETS) for edge in edges]))
+
+
+def _read_own(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    query = sa.select(products.c.product_id, products.c.description.label("text"))
+    query = query.add_columns(*products.c["markup", "shown_copy_id"]).where(chosen(products.c.product_id))
+    rows = with_copy_ids(read_frame(connection, query))
+    return rows.select("product_id", "copy_id", "text", pl.lit(True), "markup", "shown_copy_id")
+
+
+def _read_texts(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    query = sa.select(*copy_versions.c["copy_id", "text"], IS_OWN.label("by_shop"))
+    rows = read_frame(connection, query.where(chosen(copy_versions.c.copy_id), MAY_SHOW))
+    return rows.select(pl.col("copy_id").alias("key"), pl.all())
+
+
+def _read_aliases(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    return _rows_of(connection, sa.select(*product_aliases.c["alias", "product_id"]), chosen)
+
+
+def _read_live(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    return _rows_of(connection, sa.select(*live_copy.c["product_id", "copy_id"]), chosen)
+
+
+def _read_scope(experiment: Experiment, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    return _rows_of(connection, tested_products(experiment), chosen)
+
+
+def _read_copy_set(name: str, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    members = sa.select(*copy_set_members.c["product_id", "copy_id"]).filter_by(copy_set=name)
+    return _rows_of(connection, members, chosen)
+
+
+def _read_slots(exploration: Exploration, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    return _rows_of(connection, exploration.slots(), chosen).sort("product_id", "copy_id")
+
+
+def _read_held_back(holdout: Experiment, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
     # Once the shop's own pages carry a text, no visitor can be kept from it.
-    exported = sa.exists().where(exported_copy.c.product_id == products.c.product_id)
-    copy_ids = id_array(held_back_copy(connection, holdout, part)["copy_id"])
-    query = _described().where(copy_versions.c.copy_id == sa.any_(copy_ids), ~exported, MAY_SHOW)
-    return _by_product(read_frame(connection, query))
+    exported = _rows_of(connection, sa.select(exported_copy.c.product_id), chosen)
+    return held_back_copy(connection, holdout, chosen).join(exported, on="product_id", how="anti")
 
 
-def read_lotteries(exploration: Exploration, connection: sa.Connection, part: Part) -> dict[str, Lottery]:
-    slots = exploration.slots().subquery().c
-    query = (
-        _described()
-        .add_columns(IS_OWN.label("own"), MAY_SHOW.label("may_show"), slots.probability)
-        .where(slots.copy_id == copy_versions.c.copy_id, part(slots.product_id))
-    )
-    rows = _rows(read_frame(connection, query).sort("product_id", "copy_id"))
-    return {product_id: _lottery(list(own)) for product_id, own in groupby(rows, itemgetter(0))}
-
-
-def _lottery(rows: list[tuple[Any, ...]]) -> Lottery:
-    """The shop's own text gives way to whatever is live."""
-    edges = accumulate((row[-1] for row in rows[:-1]), initial=0.0)
-    return Lottery(
-        tuple([round(edge * BUCKETS) for edge in edges]),
-        tuple([Version(*fields) if shown and not own else None for _, *fields, own, shown, _ in rows]),
-        tuple([probability if shown else None for *_, shown, probability in rows]),
-    )
-
-
-_IS_DESCRIPTION = copy_versions.c.text == products.c.description
-
-
-def _described() -> sa.Select[*tuple[Any, ...]]:
-    """`product_id`, and the fields of a Version."""
-    on_page = sa.func.coalesce(products.c.shown_copy_id == copy_versions.c.copy_id, _IS_DESCRIPTION)
-    return sa.select(
-        *copy_versions.c["product_id", "copy_id", "text"],
-        sa.case((_IS_DESCRIPTION, products.c.markup)).label("markup"),
-        on_page.label("on_page"),
-    ).where(products.c.product_id == copy_versions.c.product_id)
-
-
-def _versions(connection: sa.Connection, members: sa.Select[Any], part: Part) -> dict[str, Version]:
-    chosen = members.subquery().c
-    query = _described().where(chosen.copy_id == copy_versions.c.copy_id, part(chosen.product_id), MAY_SHOW)
-    return _by_product(read_frame(connection, query))
-
-
-def _by_product(rows: pl.DataFrame) -> dict[str, Version]:
-    product_ids, *fields = (cells.to_list() for cells in rows)
-    return dict(zip(product_ids, map(Version, *fields), strict=True))
-
-
-def _rows(frame: pl.DataFrame) -> Iterator[Any]:
-    return zip(*(cells.to_list() for cells in frame), strict=True)
+def _rows_of(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], chosen: Chosen) -> pl.DataFrame:
+    return read_frame(connection, query.where(chosen(query.selected_columns[0])))

@@ -5,47 +5,34 @@ and `choose` a frame of them, and neither knows anything else.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
-import sqlalchemy as sa
 
-from copylift.experiments.enrolment import CopyTest, copy_tests
 from copylift.experiments.hashing import BUCKETS, bucket, buckets
 from copylift.files.values import as_id
 from copylift.serving import shelves
-from copylift.serving.changes import Changes, Mark, changes_since
-from copylift.serving.exploration import Exploration
-from copylift.serving.shelves import Part, Version
+from copylift.serving.changes import Mark, changes_since
+from copylift.serving.shelves import Lottery, Shelf, Update, Version
 from copylift.serving.switch import original_since
-from copylift.store.schema.catalog import product_aliases, products
 from copylift.store.workspace import Workspace
 
-Shelf = dict[str, Any]
-Reader = Callable[[sa.Connection, Part], Shelf]
+_ONLY = (0,)
 
 
 class Choice(msgspec.Struct, frozen=True, gc=False):
     product_id: str
     """The catalog's, where an alias was asked for."""
     version: Version | None
+    on_page: str | None
+    """The id of the version that the shop's own page shows."""
     probability: float | None = None
     experiment: str | None = None
     arm: str | None = None
-
-
-@dataclass(frozen=True)
-class Update:
-    tests: list[CopyTest]
-    exploration: Exploration | None
-    shelves: dict[Hashable, tuple[list[str] | None, Shelf]]
-    """The keys that went stale and what they hold now, or None and a whole shelf."""
 
 
 class Storefront:
@@ -67,35 +54,25 @@ class Storefront:
     def read_update(self) -> Update | None:
         """The slow half of a refresh, which another thread may run. Apply each before reading the next."""
         with changes_since(self._workspace, self._mark) as changes:
-            update = self._read(changes) if changes.everything or changes.topics else None
+            update = (
+                shelves.read_update(changes, self._shelves) if changes.everything or changes.topics else None
+            )
         self._mark = changes.mark
         return update
 
-    def _read(self, changes: Changes) -> Update:
-        connection = changes.connection
-        tests, exploration = copy_tests(connection), Exploration.load(connection)
-        keys = products.c.product_id, product_aliases.c.alias
-        changed = {key: None if changes.everything else changes.ids(key.name) for key in keys}
-        read: dict[Hashable, tuple[list[str] | None, Shelf]] = {}
-        for name, reader in _readers(tests, exploration).items():
-            key = keys[name == "aliases"]
-            stale = changed[key] if name in self._shelves else None
-            read[name] = stale, {}
-            for part in shelves.whole(connection, key) if stale is None else shelves.some(stale):
-                read[name][1].update(reader(connection, part))
-        return Update(tests, exploration, read)
-
     def apply(self, update: Update) -> None:
         held = {}
-        for name, (stale, fresh) in update.shelves.items():
-            shelf = held[name] = fresh if stale is None else self._shelves[name]
-            if stale:
-                for key in set(stale).difference(fresh):
+        for name, (gone, fresh) in update.shelves.items():
+            shelf = held[name] = fresh if gone is None else self._shelves[name]
+            if gone is not None:
+                for key in gone:
                     shelf.pop(key, None)
                 shelf.update(fresh)
         self._shelves, self._exploration = held, update.exploration
-        self._aliases, self._live, self._own = held["aliases"], held["live"], held["own"]
-        self._lotteries = held.get(update.exploration, {})
+        self._aliases, self._live = held["aliases"], held["live"]
+        self._own: dict[str, Version] = held["own"]
+        self._texts: dict[str, Version | None] = held["texts"]
+        self._lotteries: dict[str, Lottery] = held.get(update.exploration, {})
         self._assigners = [test.assigner for test in update.tests]
         self._tests = [
             (key, held.get((key,)), {arm: held.get((key, arm), {}) for arm in test.assigner.names})
@@ -104,24 +81,38 @@ class Storefront:
         ]
 
     def __len__(self) -> int:
-        return len(self._live)
+        return len(self._own)
 
     def _options(
         self, product_id: str, arms: Sequence[str | None], explores: bool
     ) -> tuple[Sequence[int], Sequence[Choice]]:
         """What a page may show, and the bucket at which each choice starts."""
         own = self._own.get(product_id)
-        live = self._live.get(product_id, own)
+        if own is None:
+            return _ONLY, (Choice(product_id, None, None),)
+        on_page = own.exported_id or own.copy_id
         if self.original_only:
-            return (0,), (Choice(product_id, own or live),)
+            return _ONLY, (Choice(product_id, own, on_page),)
+        live = self._texts.get(self._live.get(product_id, "")) or own
         # Tests and the holdout come first, so that starting to explore cannot dilute a verdict.
         for (key, scope, copy), arm in zip(self._tests, arms, strict=True):
+            is_holdout = scope is None
             if arm is not None and (scope is None or product_id in scope):
-                return (0,), (Choice(product_id, copy[arm].get(product_id, live), None, key, arm),)
+                version = live
+                if copy_id := copy[arm].get(product_id):
+                    version = self._version(copy_id, own) or (own if is_holdout else live)
+                return _ONLY, (Choice(product_id, version, on_page, None, key, arm),)
         if explores and (lottery := self._lotteries.get(product_id)):
-            candidates = zip(lottery.versions, lottery.probabilities, strict=True)
-            return lottery.starts, [Choice(product_id, text or live, chance) for text, chance in candidates]
-        return (0,), (Choice(product_id, live),)
+            # The shop's text gives way to whatever is live. So does a withdrawn one, and nobody else moves.
+            return lottery.starts, [
+                Choice(product_id, text if text and not text.by_shop else live, on_page, text and probability)
+                for copy_id, probability in zip(lottery.copy_ids, lottery.probabilities, strict=True)
+                for text in [self._version(copy_id, own)]
+            ]
+        return _ONLY, (Choice(product_id, live, on_page),)
+
+    def _version(self, copy_id: str, own: Version) -> Version | None:
+        return own if copy_id == own.copy_id else self._texts.get(copy_id)
 
     def answer(
         self, visitor_id: str, product_ids: Sequence[str], traits: Mapping[str, Any] | None = None
@@ -145,7 +136,7 @@ class Storefront:
     def choose(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Add `text, html, copy_id, probability, experiment, arm` to rows of `visitor_id, product_id`.
 
-        Show `html` or `text`, and log the rest with the view. There is no text for an unknown product.
+        Show `html` or `text`, and log the rest with the view. All are null for an unknown product.
         """
         asked, exploration = requests.with_columns(as_id(requests["visitor_id"])), self._exploration
         visitors = asked["visitor_id"]
@@ -190,24 +181,3 @@ def _table(choices: list[Choice]) -> pl.DataFrame:
         "arm": [choice.arm for choice in choices],
     }
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String()) | {"probability": pl.Float64()})
-
-
-def _readers(tests: list[CopyTest], exploration: Exploration | None) -> dict[Hashable, Reader]:
-    """The shelves that are needed now. One whose name is new is read whole."""
-    readers: dict[Hashable, Reader] = {
-        "aliases": shelves.read_aliases,
-        "live": shelves.read_live,
-        "own": shelves.read_own,
-    }
-    if exploration:
-        readers[exploration] = partial(shelves.read_lotteries, exploration)
-    for experiment in (test.experiment for test in tests):
-        key, arms = experiment.key, experiment.plan.arms
-        if experiment.plan.holdout:
-            readers[key, arms[0].name] = partial(shelves.read_held_back, experiment)
-        else:
-            readers[key,] = partial(shelves.read_scope, experiment)
-            readers |= {
-                (key, arm.name): partial(shelves.read_copy_set, arm.copy_set) for arm in arms if arm.copy_set
-            }
-    return readers

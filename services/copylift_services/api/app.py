@@ -18,7 +18,7 @@ from copylift.errors import InputError, NotReadyError
 from copylift.store.database import OUTAGES
 from copylift.store.workspace import open_workspace
 from copylift_services.api import copy, events, flags, health, site
-from copylift_services.api.http import OPEN, Refusal, Reply, Request
+from copylift_services.api.http import FAILURES, OPEN, Refusal, Reply, Request
 from copylift_services.api.metrics import Metrics
 from copylift_services.api.server import Launch
 from copylift_services.api.service import RETRY_SECONDS, Service
@@ -93,7 +93,7 @@ class Worker:
                 reply = await handler(self._service, request)
             else:
                 reply = await self._otherwise(request, handlers)
-        except Exception as error:
+        except FAILURES as error:
             reply = refusal_for(error, route).reply()
         try:
             protocol.write_bytes(reply.status, reply.headers, reply.body)
@@ -127,7 +127,7 @@ def _by_prefix(path: str) -> Route:
     return next((route for prefix, route in _PREFIXES.items() if path.startswith(prefix)), _SITE)
 
 
-def refusal_for(error: Exception, route: str) -> Refusal:
+def refusal_for(error: BaseException, route: str) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, OUTAGES):

@@ -78,11 +78,16 @@ def _answer(
     ):
         copy = Copy(asked, None, None, choice.experiment, choice.arm, choice.probability, False, None)
         if version := choice.version:
-            copy.text, copy.copy_id, copy.replace = version.text, version.copy_id, not version.on_page
+            copy.text, copy.copy_id, copy.replace = (
+                version.text,
+                version.copy_id,
+                version.copy_id != choice.on_page,
+            )
         if html:
             copy.html = version.html if version else None
-        if visitor_id and (version or choice.arm):
-            shown = choice.product_id, copy.copy_id, choice.probability, choice.experiment, choice.arm
-            copy.ticket = service.tickets.issue(visitor_id, shown)
+        if visitor_id and version:
+            copy.ticket = service.tickets.issue(
+                visitor_id, choice.product_id, copy.copy_id, choice.probability, choice.experiment, choice.arm
+            )
         answers.append(copy)
     return Reply(200, encode(CopyReply(answers)), JSON)

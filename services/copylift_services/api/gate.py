@@ -12,6 +12,7 @@ from copylift.settings import Settings
 from copylift_services.api.http import Refusal, Request
 
 WINDOW_SECONDS = 10
+LOOPBACK = ("127.", "::ffff:127.")
 
 
 class Gate:
@@ -21,7 +22,7 @@ class Gate:
         self._allowance = settings.rate_limit * WINDOW_SECONDS
         self._used: dict[str, float] = {}
         self._window_ends = 0.0
-        self._is_ours = lru_cache(1 << 14)(self._check_ours)
+        self._is_proxy = lru_cache(1 << 14)(self._check_proxy)
 
     def key(
         self,
@@ -70,21 +71,21 @@ class Gate:
     def _client(self, request: Request) -> str | None:
         """The nearest address that is not this machine or a trusted proxy, since the rest can be made up."""
         address = request.peer
-        hops = request.headers.get("x-forwarded-for")
-        while self._is_ours(address):
+        hops = request.forwarded_for
+        while address.startswith(LOOPBACK) or address == "::1" or (self._proxies and self._is_proxy(address)):
             if not hops:
                 return None
             hops, _, address = hops.rpartition(",")
             address = address.strip()[:64]
         return _subscriber(address) if ":" in address else address
 
-    def _check_ours(self, text: str) -> bool:
+    def _check_proxy(self, text: str) -> bool:
         try:
             address = ip_address(text)
         except ValueError:
             return False
         address = getattr(address, "ipv4_mapped", None) or address
-        return address.is_loopback or any(address in network for network in self._proxies)  # type: ignore[operator]
+        return any(address in network for network in self._proxies)  # type: ignore[operator]
 
 
 @lru_cache(1 << 14)

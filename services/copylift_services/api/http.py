@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
+from polars.exceptions import PanicException
 
 BODY_BYTES = 1 << 20
 BODY_SECONDS = 10
@@ -19,6 +20,8 @@ JSON = [
     ("x-content-type-options", "nosniff"),
     OPEN,
 ]
+
+FAILURES = (Exception, PanicException)  # the second is no Exception
 
 Body = TypeVar("Body")
 Headers = list[tuple[str, str]]
@@ -74,6 +77,13 @@ class Request:
     def peer(self) -> str:
         address: str = self._scope.client
         return address.rpartition(":")[0].strip("[]")
+
+    @property
+    def forwarded_for(self) -> str:
+        if "x-forwarded-for" not in self.headers:
+            return ""
+        # A line that is not ASCII cannot be read, and must not pass for no line.
+        return ",".join(self.headers.get_all("x-forwarded-for")) or "unreadable"
 
     def fields(self) -> list[tuple[str, str]]:
         try:

@@ -1,6 +1,7 @@
 """Grouping the events of many requests into one commit."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -8,14 +9,15 @@ from copylift.access.tickets import Tickets
 from copylift.events.arrivals import Receipt, Submission, receive
 from copylift.store.database import OUTAGES
 from copylift.store.workspace import Workspace
-from copylift_services.api.http import Refusal
+from copylift_services.api.http import FAILURES, Refusal
 
 COMMIT_SECONDS = 4  # Shopify waits five
-MOST_REQUESTS = 2_000  # well below the server's own limit, so that waiting events cannot keep copy out
+MOST_REQUESTS = 1_000  # well below the server's own limit, so that waiting events cannot keep copy out
 MOST_EVENTS = 50_000
 BYTES_AN_EVENT = 1_000  # a request that is large for its events counts as more
-# A commit costs much the same for one event as for hundreds, and its thread competes with copy.
-FEW_EVENTS, PAUSE_SECONDS = 100, 0.01
+# A commit costs much the same for one event as for a thousand, and its thread competes with copy. So while
+# requests overlap, a small commit is followed by as long a pause, in which the next group grows.
+FEW_EVENTS, LONGEST_PAUSE = 2_000, 0.02
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Intake:
     async def submit(self, submission: Submission, size: int = 0) -> Receipt:
         """Returns once the events are committed. After a refusal they may be too: a retry counts once."""
         weight = max(len(submission.records), size // BYTES_AN_EVENT)
-        if len(self._queue) >= MOST_REQUESTS // 2 or self.weight + weight > MOST_EVENTS:
+        if len(self._queue) >= MOST_REQUESTS or self.weight + weight > MOST_EVENTS:
             raise Refusal(503, "overloaded", "Too many events are waiting. Send these again shortly.")
         waiting = _Waiting(submission, weight, asyncio.get_running_loop().create_future())
         self._queue.append(waiting)
@@ -50,12 +52,12 @@ class Intake:
 
     async def _write(self) -> None:
         while self._queue:
-            group, self._queue = self._queue, []
+            group, self._queue, began = self._queue, [], time.monotonic()
             await self._commit([waiting for waiting in group if not waiting.receipt.done()])
             weight = sum(waiting.weight for waiting in group)
             self.weight -= weight
-            if weight < FEW_EVENTS:
-                await asyncio.sleep(PAUSE_SECONDS)
+            if weight < FEW_EVENTS and len(group) + len(self._queue) > 1:
+                await asyncio.sleep(min(time.monotonic() - began, LONGEST_PAUSE))
 
     async def _commit(self, group: list[_Waiting]) -> None:
         submissions = [waiting.submission for waiting in group]
@@ -63,7 +65,7 @@ class Intake:
             receipts = await asyncio.get_running_loop().run_in_executor(
                 self._thread, receive, self._workspace, submissions, self._tickets
             )
-        except Exception as error:
+        except FAILURES as error:
             if len(group) > 1 and not isinstance(error, OUTAGES):  # one request must not cost the others
                 await self._commit(group[: len(group) // 2])
                 await self._commit(group[len(group) // 2 :])

@@ -16,7 +16,7 @@ BOUNDS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5)
 GAUGES = {
     "database_up": "Whether the database has answered in the last three seconds",
     "copy_age_seconds": "Since the copy in memory was last known to be current",
-    "products": "Products with live copy",
+    "products": "Products in memory",
     "original_only": "Whether every visitor gets the shop's own copy",
     "inbox_events": "Events that are committed, and not yet in the events table",
     "inbox_set_aside_events": "Events that are committed, and could not be loaded",

@@ -69,6 +69,7 @@ def serve(workspace: Workspace, host: str, port: int, workers: int, access_log: 
 
 
 def _worker(launch: Launch) -> Any:
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # the cores have a worker each
     from copylift_services.api.app import Worker
 
     return Worker(launch)

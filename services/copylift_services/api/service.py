@@ -15,17 +15,19 @@ from copylift.events import inbox
 from copylift.events.arrivals import Format, Receipt, Submission
 from copylift.serving.changes import RULES, Mark, changes_since
 from copylift.serving.flags import Flag, read_flags
-from copylift.serving.storefront import Storefront, Update
+from copylift.serving.shelves import Update
+from copylift.serving.storefront import Storefront
 from copylift.serving.switch import original_since
 from copylift.store.database import OUTAGES
 from copylift.store.workspace import Workspace
 from copylift_services.api.gate import Gate
-from copylift_services.api.http import Refusal, encode
+from copylift_services.api.http import FAILURES, Refusal, encode
 from copylift_services.api.intake import Intake
 from copylift_services.api.metrics import Metrics
 
 POLL_SECONDS = 0.1
-ADMIT_SECONDS = 0.5
+QUIET_SECONDS = 5  # after which the copy is checked though nothing seems to have changed
+ADMIT_SECONDS = 1
 RETRY_SECONDS = 0.5
 SILENT_SECONDS = 3  # without a word from the database, after which it counts as down
 MOST_BACKLOG = 5_000_000
@@ -50,7 +52,7 @@ class Service:
         self.backlog = inbox.Backlog()
         self._intake = Intake(workspace, self.tickets)
         self._mark: Mark | None = None
-        self._stopping = threading.Event()
+        self._stopping, self._changed = threading.Event(), threading.Event()
         self._refreshed_at = time.monotonic()
         self._follow_rules()
 
@@ -58,7 +60,7 @@ class Service:
         """Keys and the switch have a thread of their own, so that no reload of texts can delay them."""
         self._loop = loop
         self.repeat("rules", self._follow_rules, POLL_SECONDS)
-        self.repeat("copy", self._follow_copy, POLL_SECONDS)
+        self.repeat("copy", self._follow_copy, QUIET_SECONDS, self._changed)
         self.repeat("inbox", self._admit, ADMIT_SECONDS)
 
     def stop(self) -> None:
@@ -98,6 +100,8 @@ class Service:
                 flags = read_flags(changes.connection, original_only)
                 body = encode({"status": 200, "features": {key: flags[key].as_growthbook() for key in flags}})
                 self.features = Features(flags, body, etag(body))
+        if changes.everything or changes.topics:
+            self._changed.set()
         self._mark, self._heard_at = changes.mark, time.monotonic()
 
     def _follow_copy(self) -> None:
@@ -114,18 +118,24 @@ class Service:
         self.backlog = inbox.read_backlog(self.workspace)
         while self.backlog.waiting and inbox.admit_some(self.workspace):
             self.backlog = inbox.read_backlog(self.workspace)
-            if self.backlog.waiting < inbox.ADMITTED_AT_ONCE // 10:
+            if self.backlog.waiting < inbox.ADMITTED_AT_ONCE:
                 break
 
-    def repeat(self, name: str, work: Callable[[], None], seconds: float) -> None:
-        """In a thread, whatever fails. A run of failures is logged once."""
+    def repeat(
+        self, name: str, work: Callable[[], None], seconds: float, sooner: threading.Event | None = None
+    ) -> None:
+        """In a thread, every so many seconds or when `sooner` is set. A run of failures is logged once."""
 
         def run() -> None:
-            failing = False
-            while not self._stopping.wait(RETRY_SECONDS if failing else seconds):
+            failing, alarm = False, sooner or threading.Event()
+            while True:
+                alarm.wait(RETRY_SECONDS if failing else seconds)
+                alarm.clear()
+                if self._stopping.is_set():
+                    return
                 try:
                     work()
-                except Exception as error:
+                except FAILURES as error:
                     if not failing and not self._stopping.is_set():
                         outage = isinstance(error, OUTAGES)
                         cause = "The database is down" if outage else "Unexpected failure"

@@ -1,13 +1,15 @@
 """Events as the server's own endpoint takes them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
+from operator import attrgetter
+from types import NoneType
 from typing import Annotated, Any
 
 import msgspec
 import polars as pl
 
-from copylift.events.rows import TICKET, TRAITS
+from copylift.events.rows import REQUIRED, TICKET, TRAITS
 from copylift.files.tables import ROW
 from copylift.files.values import trait_text
 
@@ -42,24 +44,30 @@ class Event(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     probability: float | None = None
 
 
+_COLUMNS = {
+    field: {"ticket": TICKET, "traits": TRAITS}.get(field, field)
+    for field in Event.__struct_fields__
+    if field not in ("copy_id", "probability")
+}
+
+
 def read_events(events: Iterable[tuple[int, Event]]) -> pl.DataFrame:
     """Rows of the plain table for numbered events."""
-    numbers, records = zip(*events, strict=True)
-    values = zip(*map(msgspec.structs.astuple, records), strict=True)
-    columns = dict(zip(Event.__struct_fields__, values, strict=True))
-    del columns["copy_id"], columns["probability"]
-    columns[TICKET] = columns.pop("ticket")
-    columns[TRAITS] = tuple(_as_json(traits) if traits else None for traits in columns.pop("traits"))
-    quantities = pl.Series("quantity", columns.pop("quantity"), pl.Float64)
-    texts = (_texts(name, cells) for name, cells in columns.items())
-    return pl.DataFrame([pl.Series(ROW, numbers, pl.Int64), quantities, *texts])
-
-
-def _texts(name: str, cells: tuple[Any, ...]) -> pl.Series:
-    try:
-        return pl.Series(name, cells, pl.String)
-    except TypeError:  # some are numbers
-        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+    numbered = dict(events)
+    records, columns = list(numbered.values()), [pl.Series(ROW, list(numbered), pl.Int64)]
+    for field, name in _COLUMNS.items():
+        cells = list(map(attrgetter(field), records))
+        kinds = set(map(type, cells)) - {NoneType}
+        if field == "quantity" and kinds:
+            columns.append(pl.Series(name, cells, pl.Float64))
+        elif kinds - {str}:
+            as_text: Callable[[Any], str] = _as_json if field == "traits" else str
+            columns.append(
+                pl.Series(name, [None if cell is None else as_text(cell) for cell in cells], pl.String)
+            )
+        elif kinds or name in REQUIRED:
+            columns.append(pl.Series(name, cells, pl.String))
+    return pl.DataFrame(columns)
 
 
 def _as_json(traits: Traits) -> str:

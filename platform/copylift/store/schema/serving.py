@@ -33,7 +33,7 @@ serving_changes = sa.Table(
     "serving_changes",
     metadata,
     sa.Column("transaction_id", sa.BigInteger, nullable=False, index=True),
-    sa.Column("topic", sa.Text, nullable=False),  # product_id, alias or rules
+    sa.Column("topic", sa.Text, nullable=False),  # products, aliases, versions, pointers or rules
     sa.Column("ids", ARRAY(sa.Text)),
     sa.Column("noted_at", sa.DateTime(timezone=True), nullable=False, index=True),
 )
