@@ -209,7 +209,7 @@ def test_the_doctor_names_the_broken_link(api, server, tmp_path, monkeypatch):
     switch(True)
     expect_broken("copy", "copylift original off")
     switch(False)
-    monkeypatch.setattr("copylift_services.doctor.examining.CATCH_UP_SECONDS", 0)
+    monkeypatch.setattr("copylift_services.doctor.calls.CATCH_UP_SECONDS", 0)
     with server.workspace(tmp_path) as elsewhere:
         expect_broken("server", "another workspace", workspace=elsewhere)
 

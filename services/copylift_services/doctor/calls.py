@@ -1,6 +1,7 @@
 """The doctor's requests."""
 
 import json
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from http.client import HTTPException
@@ -12,6 +13,7 @@ from urllib.request import Request, urlopen
 from copylift.errors import InputError
 
 SECONDS = 15
+CATCH_UP_SECONDS = 3  # each worker learns of a new key within one
 MOST_BYTES = 16 << 20
 
 
@@ -66,3 +68,12 @@ def call(url: str, body: bytes | None = None, headers: Mapping[str, str] | None 
     except (OSError, HTTPException, ValueError) as error:
         cause = getattr(error, "reason", error)
         raise BrokenLinkError(f"{url.partition('?')[0]} cannot be reached: {cause}.") from None
+
+
+def call_with_new_key(
+    url: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+) -> Answer:
+    give_up = time.monotonic() + CATCH_UP_SECONDS
+    while (answer := call(url, body, headers)).status == 401 and time.monotonic() < give_up:
+        time.sleep(0.1)
+    return answer

@@ -1,7 +1,6 @@
 """Following the test visitor link by link, up to the first that is broken."""
 
 import json
-import time
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
@@ -11,11 +10,10 @@ from copylift.errors import NotReadyError
 from copylift.serving import probe
 from copylift.serving.linkage import Linkage, read_linkage
 from copylift.store.workspace import Workspace
-from copylift_services.doctor.calls import Answer, BrokenLinkError, call
+from copylift_services.doctor.calls import Answer, BrokenLinkError, call, call_with_new_key
 from copylift_services.doctor.ordering import send_order
 from copylift_services.doctor.page import Page, read_page
 
-CATCH_UP_SECONDS = 3  # a worker learns of new keys and tests within one
 _OTHER_WORKSPACE = (
     "The server may be serving another workspace: give both the same COPYLIFT_HOME or COPYLIFT_DATABASE_URL."
 )
@@ -86,11 +84,9 @@ class _Journey:
             raise BrokenLinkError(f"{error} Start `copylift serve`, or give its address as --url.") from None
         if ready.status != 200:
             ready.expect("status")
-        give_up = time.monotonic() + CATCH_UP_SECONDS
-        while (answer := call(f"{self._url}/v1/copy?product_id=-&key={self._public_key}")).status == 401:
-            if time.monotonic() > give_up:
-                raise BrokenLinkError(f"{self._url} does not know a key made just now. {_OTHER_WORKSPACE}")
-            time.sleep(0.1)
+        answer = call_with_new_key(f"{self._url}/v1/copy?product_id=-&key={self._public_key}")
+        if answer.status == 401:
+            raise BrokenLinkError(f"{self._url} does not know a key made just now. {_OTHER_WORKSPACE}")
         answer.expect("copy")
         return f"{self._url} is ready, and serves this workspace."
 
@@ -151,7 +147,8 @@ class _Journey:
     def _as_page(self, endpoint: str, body: dict[str, Any]) -> Answer:
         page = self._page
         url = f"{page.service}/v1/{endpoint}?key={quote(page.key)}"
-        return call(url, json.dumps(body).encode(), {"Origin": page.origin} if page.origin else {})
+        send = call_with_new_key if page.key == self._public_key else call
+        return send(url, json.dumps(body).encode(), {"Origin": page.origin} if page.origin else {})
 
     def _stored(self, kind: str) -> probe.Stored:
         if stored := probe.find_event(self._workspace, self._visit, kind):

@@ -9,7 +9,7 @@ from copylift.events.formats.webhook import signature
 from copylift.serving.probe import Visit
 from copylift.settings import Settings
 from copylift_services.api.webhooks import SHOPIFY, WOO
-from copylift_services.doctor.calls import call
+from copylift_services.doctor.calls import call, call_with_new_key
 
 NO_CURRENCY = "XTS"  # reserved for tests
 
@@ -32,7 +32,7 @@ def send_order(settings: Settings, url: str, secret_key: str, visit: Visit, at: 
         "order_id": str(number),
     }
     headers = {"Authorization": f"Bearer {secret_key}"}
-    call(f"{url}/v1/events", json.dumps(event).encode(), headers).expect("accepted")
+    call_with_new_key(f"{url}/v1/events", json.dumps(event).encode(), headers).expect("accepted")
     return "with a secret key"
 
 
