@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from copylift.checks.lexicon import look_up
 from copylift.checks.phrases import NOUNS, read
 from copylift.checks.terms import NAME, Term, folded
 from copylift.checks.words import is_run_on, statements
@@ -28,6 +29,7 @@ _YES = frozenset({"yes", "true", "y"})
 _LABEL_UNIT = re.compile(r"\b(mm|cm|ml|kg|g|grams|oz|lbs?|inch(?:es)?|litres|liters|watts)\)?$")
 _BRAND = re.compile(r"(?:product )?(?:brand|vendor|manufacturer)(?: name)?")
 _FILING = re.compile(r"\b(?:tags?|categor\w+|collections?|keywords?)\b")
+_COMPOUND = re.compile(r"[A-Za-z]*[a-z]{2}[A-Z][A-Za-z]+")
 _IMPLIED_BY_UNIT = {"ml": "capacity", "g": "weight", "oz": "weight"}
 
 
@@ -40,6 +42,8 @@ class Evidence:
         self.denied: set[str] = set()
         self.values: dict[tuple[str, str], set[str]] = defaultdict(set)
         """By a noun and a role, what it is said to be: ("strap", "colour") may give {"black"}."""
+        self.stems: set[str] = set()
+        """Of every word that is affirmed, whatever list it is in."""
         self.quotable: set[str] = set()
         self.titled: set[str] = set()
         self.items: set[str] = set()
@@ -48,12 +52,17 @@ class Evidence:
         """Where the product is what is elsewhere a part, such as a belt."""
         self._last_group = 0
         self._brands = [value for name, value in pairs if _BRAND.fullmatch(name)]
+        # "PrintLand" is a name, and no lost line break.
+        compounds = [word for word in " ".join([title, *self._brands]).split() if _COMPOUND.fullmatch(word)]
         self._names = [_spelling(name) for name in (title, *self._brands) if len(name.split()) > 1]
-        self.spelled = folded(" ".join([title, description[:MOST_CHARACTERS], *(v for _, v in pairs)]))
+        self._names += map(folded, compounds)
+        description = description[:MOST_CHARACTERS]
+        self.spelled = folded(" ".join([title, *statements(description), *(value for _, value in pairs)]))
 
         self._add_title(title)
-        self._add_description(description[:MOST_CHARACTERS], pairs)
+        self._add_description(description, pairs)
         self._add_attributes(pairs)
+        self._infer()
 
     def masked(self, text: str) -> str:
         """With the title and the brand as `NAME`: a "Red Tape" shoe need not be red."""
@@ -61,6 +70,16 @@ class Evidence:
 
     def go_together(self, first: str, second: str) -> bool:
         return second in self.groups and not self.groups[second].isdisjoint(self.groups.get(first, ()))
+
+    def _infer(self) -> None:
+        said: dict[str, set[str]] = defaultdict(set)
+        for (_, role), keys in self.values.items():
+            said[role] |= keys
+        if said["colour"].isdisjoint(self.general):  # a watch is the colour of its dial or its strap
+            self.general |= said["colour"]
+        if len(said["material"]) > 1 and any(key.endswith("%") and key != "100 %" for key in said["number"]):
+            self.groups.setdefault("blend", set())
+            self.general.add("blend")
 
     def _add_title(self, title: str) -> None:
         brands = [_spelling(brand) for brand in self._brands if len(brand.split()) > 1]
@@ -131,6 +150,8 @@ class Evidence:
     def _add(self, terms: list[Term]) -> None:
         base, groups = self._last_group, self.groups
         for term in terms:
+            if not term.denied and term.setting != "advice":
+                self.stems.add(look_up(term.word)[0])
             if (last := term.last) is None or (term.setting == "advice" and self.is_other_thing(last)):
                 continue
             if term.denied:
@@ -149,8 +170,12 @@ class Evidence:
                     if term.heads or noun.role in NOUNS:
                         groups[key].add(group)
                     self.values[key, term.role].update(keys)
-            parts = {head.key for head in term.heads if head.role == "part"} - self.nouns
-            if not parts or parts == {"upper"} or (term.loose and self._may_be_general(term, last)):
+            parts = {head.key for head in term.heads if head.sense.role == "part"} - self.nouns
+            if (
+                parts <= {"upper", "outer"}
+                or term.role == "part"
+                or (term.loose and self._may_be_general(term, last))
+            ):
                 self.general.update(keys)
 
     def _may_be_general(self, term: Term, last: Term) -> bool:

@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from copylift.checks.attributes import attribute_pairs, spaced
+from copylift.checks.attributes import attribute_pairs
 from copylift.checks.evidence import MOST_CHARACTERS, Evidence
 from copylift.checks.language import language_of
 from copylift.checks.notices import Notice, find_notices
-
-__all__ = ["Facts", "spaced"]
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,3 @@ class Facts:
     @cached_property
     def language(self) -> str | None:
         return language_of(self.description) or language_of(self.title)
-
-    def find_unsupported(self, text: str) -> str | None:
-        from copylift.checks.truth import find_untruths
-
-        return next((finding.reason for finding in find_untruths(text, self)), None)

@@ -86,13 +86,16 @@ def _find_repetition(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
     seen: set[tuple[str, ...]] = set()
     for at, word in enumerate(said):
         spans = [REPEATED_WORDS] if at + REPEATED_WORDS <= len(said) else []
-        if at + 1 < len(said):
-            gap = masked[matches[at].end() : matches[at + 1].start()]
-            if word == said[at + 1] and gap in (" ", ", ") and not word[0].isdigit():
-                seen.add((word, word))
-                spans.append(2)
-            elif gap == " " and look_up(said[at + 1])[1].role == "part" and look_up(word)[1].role in CONTENT:
-                spans.append(2)
+        for count in (1, 2, 3):
+            if said[at : at + count] == said[at + count : at + 2 * count] and not word[0].isdigit():
+                again = matches[at + count].start()
+                # "Make it yours. Yours is..." starts anew.
+                if count > 1 or not masked[again].isupper() or masked[matches[at].end() : again] == " ":
+                    seen.add(tuple(said[at : at + 2 * count]))
+                    spans.append(2 * count)
+        if at + 1 < len(said) and matches[at].end() + 1 == matches[at + 1].start():
+            is_detail = look_up(said[at + 1])[1].role == "part" and look_up(word)[1].role in CONTENT
+            spans += [2] * is_detail
         for count in spans:
             phrase = tuple(said[at : at + count])
             start, end = matches[at].start(), matches[at + count - 1].end()
@@ -104,7 +107,7 @@ def _find_repetition(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
 
 def _shop_repeats(phrase: str, facts: Facts) -> bool:
     """The items of a set may each have long sleeves."""
-    first, _, second = phrase.partition(" ")
-    if first == second:
-        return phrase in facts.evidence.spelled
-    return len(facts.evidence.items) > 1 and facts.description.lower().count(phrase) > 1
+    times = facts.evidence.spelled.count(phrase)
+    said = phrase.split()
+    is_doubled = said[: len(said) // 2] == said[len(said) // 2 :]
+    return times > 0 if is_doubled else times > 1 and len(facts.evidence.items) > 1

@@ -51,7 +51,7 @@ def language_of(text: str) -> str | None:
         scripts = Counter(
             _SCRIPTS.get(unicodedata.name(word[0], "?").split()[0]) for word in said if word.isalpha()
         )
-        if scripts.total() > 2 * scripts.pop(None, 0):
+        if scripts.total() > 2 * scripts.pop(None, 0) and scripts:
             return "ja" if "ja" in scripts else scripts.most_common(1)[0][0]
     # Other languages borrow English words for things, so their few listed words count for more.
     english = sum(len(word) > 2 and look_up(word)[1].role != "unknown" for word in said)
@@ -59,4 +59,4 @@ def language_of(text: str) -> str | None:
         return "en"
     scores = {language: 2 * len(listed.intersection(said)) for language, listed in GRAMMAR.items()}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > max(english, 3) else "en" if english > 1 else None
+    return best if scores[best] > max(english, 4) else "en" if english > 1 else None

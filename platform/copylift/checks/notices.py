@@ -115,7 +115,14 @@ def find_notices(title: str, description: str, pairs: Sequence[tuple[str, str]])
             measures = set(_MEASURE.findall(folded(notice.text)))
             if notice.kind != "size" or not measures or not measures <= titled:
                 found.setdefault("".join(filter(str.isalnum, folded(notice.text))), notice)
-    return list(found.values())
+    # A bare "300 ml" adds nothing to "Capacity 300 ml".
+    return [
+        notice
+        for key, notice in found.items()
+        if not (
+            _MEASURE.fullmatch(folded(notice.text)) and any(key in other and key != other for other in found)
+        )
+    ]
 
 
 def _measurements(statement: str, title: str) -> Iterator[Notice]:
@@ -145,6 +152,7 @@ def _fragments(statement: str, pairs: Sequence[tuple[str, str]]) -> Iterator[Not
     spans += [
         (*match.span(), topic) for topic, pattern in _FRAGMENTS.items() for match in pattern.finditer(lower)
     ]
+    spans += [(*match.span(), "size") for match in _MEASURE.finditer(lower)]
     reached = 0
     for start, end, topic in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= reached:

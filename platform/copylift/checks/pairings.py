@@ -4,20 +4,24 @@ from copylift.checks.evidence import Evidence
 from copylift.checks.phrases import NOUNS
 from copylift.checks.terms import Term
 
-_OF_ANY_PART = frozenset(
+_SURFACES = frozenset(
     {
-        "cushioned",
-        "adjustable",
-        "elastic",
-        "lace_up",
-        "slip_on",
-        "velcro",
-        "magnetic",
-        "embroidered",
-        "embellished",
+        "stripe",
+        "check",
+        "print",
+        "floral",
+        "ribbed",
+        "padded",
+        "quilted",
+        "pleat",
+        "knit",
+        "flared",
+        "textured",
+        "coated",
     }
 )
-"""A shoe with a cushioned footbed is a cushioned shoe; a shirt with a ribbed hem is not a ribbed shirt."""
+"""A shoe with a cushioned footbed is a cushioned shoe, but a shirt with a ribbed hem is not a ribbed shirt."""
+_PLACES = frozenset({"front", "back", "side", "chest", "inner", "outer", "single", "double"})
 _DESCRIBING = frozenset({"colour", "material", "size", "shape", "feature", "part", "unknown", "claim"})
 
 
@@ -28,13 +32,27 @@ def find_mispairing(term: Term, evidence: Evidence) -> Term | None:
     if term.role not in _DESCRIBING or term.last is None:
         return None
     parts = [
-        head for head in term.heads if head.role in ("part", "suffix") and head.key not in evidence.nouns
+        head
+        for head in term.heads
+        if head.sense.role in ("part", "suffix")
+        and head.key in evidence.groups
+        and head.key not in evidence.nouns
     ]
+    is_after = bool(parts) and parts[0].start < term.start
+    is_placing = term.role == "shape" and (term is not term.last or term.key in _PLACES)
+    if is_after and (
+        term.role in ("part", "unknown")
+        or is_placing
+        or (term.role == "feature" and (term.loose or term.key not in _SURFACES))
+    ):
+        return None
     if not parts:
         return _misattributed(term, term.last, evidence)
     if any(evidence.go_together(term.key, part.key) for part in parts):
         return None
     is_general = term.key in evidence.general
+    if is_general and term.role == "unknown" and term.key in evidence.titled:
+        return None
     if is_general and (term.loose or (term.role == "colour" and _takes_products_colour(parts[-1], evidence))):
         return parts[-1] if term.role == "shape" and parts[0].start == term.end + 1 else None
     return parts[-1]
@@ -62,7 +80,9 @@ def _misattributed(term: Term, last: Term, evidence: Evidence) -> Term | None:
                 return noun
         return None if term.key in evidence.general else last
     describes_product = last is not term and (last.role in NOUNS or last.key in ("fit", "cut", "fabric"))
-    if term.role in ("shape", "feature") and describes_product and term.key not in _OF_ANY_PART:
+    if describes_product and (
+        term.key in _SURFACES or (term.role == "shape" and term.key not in ("single", "double"))
+    ):
         return None if term.key in evidence.general else last
     if term.role == "shape" and last.role == "unknown" and last.start == term.end + 1:
         return None if evidence.go_together(term.key, last.key) or last.key in evidence.titled else last
@@ -83,7 +103,7 @@ def _miscounted(number: Term, evidence: Evidence) -> Term | None:
         term for term in number.described if term.role in ("material", "shape", "feature", "unknown", "thing")
     ]
     if number.unit == "%":
-        material = next((term for term in after if term.role == "material"), None)
+        material = next((term for term in after if term.role == "material"), after[0] if after else None)
         if material:
             return None if evidence.go_together(number.key, material.key) else material
     if number.unit:
@@ -105,7 +125,7 @@ def _miscounted(number: Term, evidence: Evidence) -> Term | None:
     counts_items = evidence.go_together(number.key, "set") or any(
         evidence.go_together(number.key, key) for key in evidence.items
     )
-    if any(head.key == "set" for head in heads) and counts_items:
+    if any(head.key == "set" for head in heads) and (counts_items or number.key == str(len(evidence.items))):
         return None
     if heads:
         if not any(evidence.go_together(number.key, head.key) for head in heads):

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     |(?P<top>\#\s?1\b|no\.?\s?1\b(?![,.]?\d))
     |(?P<word>[x×](?=\s?\d)|[{_UNSPACED}]|[^\W\d_½¼¾][^\W_{_UNSPACED}]*(?:'[a-z]{{1,2}}\b)?|&)
     |(?P<number>\d+\s[13]/[248]\b|(?:\d+\s?)?[½¼¾]|\d+(?:[.,/]\d+)*)
-    |(?P<name>{NAME}+)
+    |(?P<name>{NAME}+(?:'s\b)?)
     |(?P<mark>(?<=\d)(?:''|["”″'])|[%°€£$₹,:()]|\s[-–]+\s|—|--)""",
     re.VERBOSE,
 )
@@ -66,6 +66,8 @@ _EXTENTS = {
     "deep": "depth",
     "thick": "thickness",
 }
+_MULTIPLES: dict[float, tuple[str, ...]] = {1: ("single",), 2: ("double",), 3: ("triple",)}
+_UNCOUNTED = frozenset({"ways", "looks", "things", "reasons", "words", "worlds", "occasions", "seasons"})
 _LETTER_SIZES = {"S": "small", "M": "medium", "L": "large"}
 _MARKS: dict[str, Role] = {",": "comma", ":": "colon"}
 _PRICE = Sense("price", "claim", claim="price")
@@ -95,7 +97,11 @@ class Term:
     group: int = 0
     loose: bool = False
     """It may describe the whole product, and not its heads."""
+    asserted: bool = False
+    """It stands where a product's properties are given: after "has", "is" or "made of", or as a subject."""
     denied: bool = False
+    far_from_denial: bool = False
+    """A verb stands between: "never leave it in the rain", but also "never be late with this watch"."""
     setting: Setting = ""
 
     def become(self, sense: Sense) -> None:
@@ -147,7 +153,8 @@ def _with_quantities(terms: list[Term], statement: str) -> list[Term]:
         if before and amounts and amounts[-1][0] is before and _takes_unit(before, term, following):
             unit, factor = _UNITS[term.word]
             for number, amount in amounts:
-                number.key, number.unit = f"{amount * factor:.10g} {unit}", unit
+                number.become(Sense(f"{amount * factor:.10g} {unit}", "number"))
+                number.unit = unit
             before.end, amounts = term.end, []
             continue
         if before and before.role == "number":
@@ -157,8 +164,10 @@ def _with_quantities(terms: list[Term], statement: str) -> list[Term]:
                 continue
             if before.unit and term.word in _EXTENTS:
                 term.become(Sense(_EXTENTS[term.word], "measure"))
-        if (value := _amount(term, following)) is not None:
-            term.become(Sense(f"{value:.10g}", "number"))
+        if term.word in ("3/4", "¾") and following and following.key in ("sleeve", "length"):
+            term.become(Sense("three_quarter", "feature"))
+        elif (value := _amount(term, before, following)) is not None:
+            term.become(Sense(f"{value:.10g}", "number", _MULTIPLES.get(value, ())))
             amounts.append((term, value))
         elif term.word == "pure" and following and following.role == "material":
             term.become(Sense("100 %", "number"))
@@ -177,14 +186,17 @@ def _takes_unit(number: Term, term: Term, following: Term | None) -> bool:
     return term.word in _UNITS and term.start - number.end <= 1
 
 
-def _amount(term: Term, following: Term | None) -> float | None:
+def _amount(term: Term, before: Term | None, following: Term | None) -> float | None:
     if term.role != "number":
         if term.word not in _NUMBER_WORDS:
+            return None
+        if following and following.word in _UNCOUNTED:
+            term.become(Sense(term.word, "other"))  # "two ways to wear it"
             return None
         counts = following and (
             following.role in ("part", "shape", "feature", "measure") or following.word in _UNITS
         )
-        if term.word == "one" and not counts:
+        if term.word == "one" and (not counts or (before and before.role in ("article", "pointer"))):
             term.become(Sense("one", "other"))
             return None
         return _NUMBER_WORDS[term.word]

@@ -10,11 +10,11 @@ NEGATIONS = frozenset({"no", "not", "non", "never", "without", "free", "false", 
 
 _WORD = re.compile(r"\d+(?:[.,/]\d+)+|[\u3040-\u30ff\u3400-\u9fff]|[^\W_]+(?:'[^\W\d_]+)?|[%°$€£₹¥]")
 _BREAK = re.compile(
-    r"[\n;•|。\uff01\uff1f]+|(?<=[.!?])(?<![Rr]s\.)(?<![Nn]o\.)(?<!pprox\.)\s+(?![a-z])"
+    r"[\n;•|。\uff01\uff1f]+|(?<=[.!?])(?<!\b[Rr]s\.)(?<!\b[Nn]o\.)(?<!pprox\.)\s+(?![a-z])"
     # Shops' exports often lose the breaks between list items: "Mesh upperCushioned footbed".
     r"|(?=[A-Z](?:[a-z]{2}|[A-Z]{3}| [a-z]))(?!\w{1,20}[™®])"
-    r"(?:(?<=[a-z]{2})|(?<=\d m)|(?<=[a-z) ][.!])|(?<=[a-z]\))|(?<=\d\d)(?=.[a-z]))"
-    r"|(?<=[a-z]{4})(?=\d{1,2} [a-z]{3})"
+    r"(?:(?<=[a-z]{2})|(?<=\d m)|(?<=\bNo)|(?<=[a-z) ][.!])|(?<=[a-z]\))|(?<=\d\d)(?=.[a-z]))"
+    r"|(?<=[a-z]{4})(?=\d{1,2} [a-z]{3})|(?<=[A-Z]{2})(?=[A-Z][a-z]{3,12}(?::| [a-z]))"
 )
 _LABEL = re.compile(r"(?<=\S )([A-Z][a-z]+ )?([A-Z][a-z]+(?: [a-z]+){0,2}) ?:")
 _ELSEWHERE = re.compile(
