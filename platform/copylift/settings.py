@@ -37,7 +37,7 @@ class Settings(BaseSettings):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     writer_model: str | None = None
-    writer_examples: int = Field(default=3200, ge=1)
+    writer_examples: int = Field(default=2400, ge=1)
     candidates: int = Field(default=4, ge=1, le=32)
 
     teacher_model: str | None = None

@@ -90,6 +90,7 @@ JEANS = Brief("the Müller™ Jeans", "these jeans", FACTS, plural=True)
         ("<1> <3>.", "These jeans are lined."),
         ("<1> has <7> <7> <7>.", "These jeans have 5 pockets and a ½ zip."),
         ("<0> is made of <2>. It has <12>. <13>", "These jeans have 5 pockets."),
+        ("Meet <0>. It is made of <2>. Enjoy!", "Meet the Müller™ Jeans. They have 5 pockets. Enjoy!"),
         ("<0> is made of <2>.", None),
     ],
 )

@@ -9,8 +9,8 @@ from typing import TypeVar
 from copylift.nets.t5_alphabet import MOST_TOKENS, Alphabet
 
 DECODER_FOLDER = "ctranslate2"
-CPU_BATCH, GPU_BATCH = 24, 512
-"""Texts decoded at once. Whenever one ends, the state of all the others is copied, which a CPU feels."""
+CPU_BATCH, GPU_BATCH = 2000, 32_000
+"""Prompt tokens, over the texts decoded at once. As each text ends the others' state is copied."""
 MOST_CORES = 8
 SAMPLING = {"beam_size": 1, "sampling_topk": 16, "sampling_temperature": 0.9}
 
@@ -48,6 +48,7 @@ class Decoder:
         results = self._translator.translate_batch(
             [self.alphabet.split(prompt) for prompt in prompts],
             max_batch_size=max(1, self._batch // count),
+            batch_type="tokens",
             max_decoding_length=MOST_TOKENS,
             num_hypotheses=count,
             use_vmap=True,

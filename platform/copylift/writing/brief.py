@@ -14,6 +14,7 @@ from copylift.nets.t5_alphabet import SLOT
 
 Role = Literal["material", "predicate", "part", "story", "note"]
 NAME, THIS = 0, 1
+GIST_WORDS = 2
 SLOTS_OF: Mapping[Role, range] = {
     "material": range(2, 3),  # "100% silk"
     "predicate": range(3, 7),  # "is made in Italy"
@@ -22,6 +23,7 @@ SLOTS_OF: Mapping[Role, range] = {
     "note": range(14, 16),  # any other line that can stand alone
 }
 _ROLE_OF = {slot: role for role, slots in SLOTS_OF.items() for slot in slots}
+_FRAMES = {"material": "It is made of {}.", "predicate": "It {}.", "part": "It has {}."}
 
 _PLURAL = {"has": "have", "is": "are"} | {
     f"{verb}s": verb for verb in ("come", "feature", "weigh", "measure")
@@ -40,8 +42,7 @@ class Fact(NamedTuple):
     words: str
 
     def sentence(self) -> str:
-        frames = {"material": "It is made of {}.", "predicate": "It {}.", "part": "It has {}."}
-        return self.words if ": " in self.words else frames.get(self.role, "{}").format(self.words)
+        return self.words if ": " in self.words else _FRAMES.get(self.role, "{}").format(self.words)
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,10 @@ class Brief:
         facts = tuple(chance.sample(self.facts, len(self.facts)))
         return Brief(self.name, self.this, facts, self.plural)
 
-    def prompt(self) -> str:
-        told = ((slot, words) for slot, words in self.slots().items() if slot != THIS)
-        return " ".join(f"<{slot}> {words.replace('<', ' ')}" for slot, words in told)
+    def prompt(self, *, whole: bool = False) -> str:
+        """A writer that only quotes needs just the gist of each fact, and short prompts are much quicker."""
+        told = {slot: words.replace("<", " ") for slot, words in self.slots().items() if slot != THIS}
+        return " ".join(f"<{slot}> {words if whole else _gist(slot, words)}" for slot, words in told.items())
 
     def render(self, target: str) -> str | None:
         """The text for what T5 wrote. An empty or spent slot is left out, with its sentence if need be."""
@@ -76,6 +78,9 @@ class Brief:
         sentences = [text for part in parts if (text := self._filled(part, unspent))]
         if not sentences:
             return None
+        if self.facts and len(unspent.keys() - {NAME, THIS}) == len(self.facts) and _has_fact_slot(target):
+            plain = _FRAMES.get(self.facts[0].role, "{}").format(f"<{SLOTS_OF[self.facts[0].role][0]}>")
+            sentences.insert(1, self._filled(plain, unspent) or "")  # in place of all that was left out
         if sentences[0].startswith(("It ", "They ")) and THIS in unspent:
             sentences[0] = _capitalised(f"{self.this} {sentences[0].partition(' ')[2]}")
         elif not self._filled(parts[0], self.slots()) and NAME in unspent and THIS in unspent:
@@ -113,8 +118,19 @@ class Brief:
         return _capitalised(re.sub(r"(?<!\.)\.\.$", ".", text))  # "made in the U.K."
 
 
+def _gist(slot: int, words: str) -> str:
+    plain = re.findall(r"(?<!\S)(?!(?:an?|[Tt]he|[Tt]his|is|are|in|of|and) )[^\W\d_]+(?![^\s.,])", words)
+    return " ".join(
+        plain[:GIST_WORDS] if _ROLE_OF.get(slot) in ("predicate", "story", "note") else plain[-GIST_WORDS:]
+    )
+
+
 def _capitalised(text: str) -> str:
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]  # "iPhone"
+
+
+def _has_fact_slot(target: str) -> bool:
+    return any(int(slot) > THIS for slot in SLOT.findall(target))
 
 
 def _take(slot: int, unspent: dict[int, str]) -> str | None:

@@ -42,7 +42,7 @@ SENTENCES = (
     "You get {part}.",
     "Look closer and you will find {part}.",
     "It is made of {material}.",
-    "Made of {material}, it {predicate}.",
+    "The material is {material}.",
     "It {predicate}.",
     "It {predicate}.",
     "{story}",

@@ -38,7 +38,8 @@ class Endpoint:
                 may_ask = unasked and not failure and len(open_questions) < most_open and at_risk <= allowance
                 if may_ask and time.monotonic() >= due:
                     due = time.monotonic() + 60 / self.settings.teacher_requests_a_minute
-                    open_questions[threads.submit(self._reply, client, unasked[0])] = unasked.popleft()
+                    question = unasked.popleft()
+                    open_questions[threads.submit(self._reply, client, question)] = question
                     continue
                 pause = max(0.0, due - time.monotonic()) if may_ask else None
                 if not open_questions:

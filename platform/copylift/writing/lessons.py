@@ -61,6 +61,8 @@ class Syllabus:
     alphabet: Alphabet
     policy: Policy
     chance: Random
+    taught: bool
+    """Whether the writer has or had a teacher, and so reads whole facts."""
     briefs: dict[str, Brief] = field(default_factory=dict)
     removed: Counter[str] = field(default_factory=Counter)
     """How many texts were unfit, by the kind of fault."""
@@ -77,7 +79,7 @@ class Syllabus:
         target = compose_target(brief, self.chance)
         text = brief.render(target) or ""
         return (
-            Lesson(product_id, "composed", text, brief.prompt(), target)
+            Lesson(product_id, "composed", text, brief.prompt(whole=self.taught), target)
             if self._passes(text, facts)
             else None
         )
@@ -88,7 +90,7 @@ class Syllabus:
             return None
         brief = self.briefs[product_id].shuffled(self.chance)
         loser = self._loser(brief, text, self._facts[product_id])
-        return Lesson(product_id, "rejected", text, brief.prompt(), "", loser=loser)
+        return Lesson(product_id, "rejected", text, brief.prompt(whole=self.taught), "", loser=loser)
 
     def written(
         self, product_id: str, source: Source, text: str, weight: float = 1.0, loser: str | None = None
@@ -105,7 +107,13 @@ class Syllabus:
             self.removed["damage"] += 1
             return None
         return Lesson(
-            product_id, source, text, brief.prompt(), target, weight, self._loser(brief, loser, facts)
+            product_id,
+            source,
+            text,
+            brief.prompt(whole=self.taught),
+            target,
+            weight,
+            self._loser(brief, loser, facts),
         )
 
     def _passes(self, text: str, facts: Facts) -> bool:

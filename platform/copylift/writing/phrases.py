@@ -20,7 +20,7 @@ COUNTED = frozenset(
 UNCOUNTED = frozenset(
     """
     construction control coverage cushioning detail detailing embellishment embroidery fabric fade hardware
-    insulation knit lace length mesh padding piping protection ribbing stitching storage styling
+    insulation knit lace mesh padding piping protection ribbing stitching storage styling
     support ventilation
     """.split()  # noqa: SIM905
 )
@@ -38,7 +38,8 @@ CLAUSE = re.compile(
 )
 QUALITY = re.compile(
     r"(?:[a-z]+[ -])?(?:[a-z]+(?:less|proof)|(?:wash|adjust|breath|fold|recharge|stack|remov|port)able|"
-    r"detachable|reversible|resistant|safe|lightweight|luminous|non-?stick|(?:un)?lined|padded|handmade|handcrafted)",
+    r"(?<=[ -])length|detachable|"
+    r"reversible|resistant|safe|lightweight|luminous|non-?stick|(?:un)?lined|padded|handmade|handcrafted)",
     re.IGNORECASE,
 )
 PREPOSITION = re.compile(

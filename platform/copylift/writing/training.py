@@ -73,7 +73,7 @@ def train_first_writer(workspace: Workspace) -> Model:
     if not products:
         raise NotReadyError("The catalog is empty. Run `copylift import catalog FILE`.")
     base = fetch(base_model(settings))
-    syllabus = _syllabus(workspace, base)
+    syllabus = _syllabus(workspace, base, settings.teacher_model)
     language = catalog_language(products, syllabus.alphabet, settings)
     syllabus.cover(products, language)
     report = {"base_model": base_model(settings), "language": language, "teacher": settings.teacher_model}
@@ -104,7 +104,7 @@ def _retrain(
 ) -> Model | None:
     if not (parent.path(workspace) / FILE).exists():
         return None
-    syllabus = _syllabus(workspace, parent.path(workspace))
+    syllabus = _syllabus(workspace, parent.path(workspace), parent.report.get("teacher"))
     lessons, reviewed_until = later_lessons(workspace, parent, selected, syllabus)
     if not lessons:
         return None
@@ -114,9 +114,10 @@ def _retrain(
     return _train(workspace, parent.path(workspace), lessons, 1, report, parent, made_for)
 
 
-def _syllabus(workspace: Workspace, model_folder: Path) -> Syllabus:
+def _syllabus(workspace: Workspace, folder: Path, teacher: str | None) -> Syllabus:
     with workspace.engine.connect() as connection:
-        return Syllabus(Alphabet(model_folder), read_policy(connection), Random(workspace.settings.seed))
+        policy = read_policy(connection)
+    return Syllabus(Alphabet(folder), policy, Random(workspace.settings.seed), taught=bool(teacher))
 
 
 def _train(
