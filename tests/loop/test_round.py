@@ -5,11 +5,15 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
+from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.copy import add_versions, create_copy_set, read_copy
 from copylift.catalog.products import read_products
+from copylift.catalog.queue import Selection, read_queue
+from copylift.catalog.review import Decision, decide
 from copylift.errors import NotReadyError
 from copylift.experiments import lifecycle
 from copylift.loop import runner
+from copylift.loop.exploration_report import report_exploration
 from copylift.loop.history import read_rounds
 from copylift.loop.round import Round, read_records, read_texts
 from copylift.serving.storefront import Storefront
@@ -19,7 +23,6 @@ from copylift.simulation.traffic import Traffic
 from copylift.store.schema.loop import rounds
 from copylift.store.schema.models import models
 from copylift.writing import pages
-from copylift.writing.training import train_writer
 from copylift.writing.writer import Writer
 from tests.catalog.stored import approve
 from tests.shops import PRODUCTS
@@ -37,13 +40,28 @@ def traffic_of(workspace, shop_kind=Shop, **options):
         return Traffic(workspace, shop_kind(read_products(connection), seed=0, **options), VISITS)
 
 
+class Fussy(Shop):
+    """Shoppers who care so much that two dozen products show it."""
+
+    def effects(self, copy):
+        short = (copy["text"].str.len_chars() / 120).log().clip(-1, 1)
+        return (super().effects(copy) - short).alias("effect")
+
+
+def play(traffic):
+    """Until the round ends, or waits for a person."""
+    while (standing := traffic.advance()).step in ("gather", "decide"):
+        traffic.trade_week()
+    return standing
+
+
 def live_copy(workspace):
     with workspace.engine.connect() as connection:
         return read_copy(connection)
 
 
 def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, monkeypatch):
-    traffic = traffic_of(with_writer)
+    traffic = traffic_of(with_writer, Fussy)
     finish, draft, killed, drafted = Round.finish, Writer.draft, [], []
 
     interrupted = set()
@@ -55,10 +73,10 @@ def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, monk
             raise KilledError
 
     def count_drafts(self, products, count):
-        if products[0].product_id == "P0011" and self.model.model_id not in interrupted:
-            interrupted.add(self.model.model_id)
+        if products[0].product_id == "P0011" and count not in interrupted:
+            interrupted.add(count)
             raise KilledError
-        drafted.extend((self.model.model_id, product.product_id) for product in products)
+        drafted.extend((count, product.product_id) for product in products)
         return draft(self, products, count)
 
     monkeypatch.setattr(Round, "finish", die_once)
@@ -82,14 +100,70 @@ def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, monk
         control, challenger, selected = (
             read_texts(connection, 1, r) for r in ("control", "challenger", "selected")
         )
-    assert trained == [("writer", None), ("uplift", None), ("writer", 1)]
+    assert trained == [("writer", None), ("uplift", None), ("uplift", None), ("writer", 1)]
     assert not records["learn"]["observational"]
     assert selected["product_id"].is_unique().all()
     assert challenger["available"].fill_null(True).all()
     assert traffic.shop.true_rpm(challenger) > traffic.shop.true_rpm(control)
     assert live_copy(with_writer)["text"].equals((challenger if outcome == "shipped" else control)["text"])
-    with pytest.raises(NotReadyError, match="already learnt"):
-        train_writer(with_writer)
+
+    explored = report_exploration(with_writer)
+    assert (explored.running, explored.periods, explored.views) == (False, 2, records["gather"]["views"])
+    assert 0 < explored.retired < explored.texts - PRODUCTS
+    assert records["learn"]["views"] == pytest.approx(0.8 * explored.views, rel=0.03)
+
+
+def test_people_review_both_batches_and_the_next_round_builds_on_this_one(with_writer):
+    def waiting():
+        with with_writer.engine.connect() as connection:
+            return [item.copy_id for item in read_queue(connection, Selection(), limit=500).items]
+
+    def review(*decisions):
+        with with_writer.engine.begin() as connection:
+            decide(connection, decisions, "reviewer")
+
+    def shown():
+        visitors = pl.select(visitor_id=pl.int_range(300).cast(str))
+        return Storefront(with_writer).choose(visitors.join(first.select("product_id"), how="cross"))
+
+    with with_writer.engine.begin() as connection:
+        set_automatic_approval(connection, False, "test")
+    traffic, first = traffic_of(with_writer, Fussy), live_copy(with_writer)
+    assert "approval" in play(traffic).waiting_for
+    assert set(shown()["copy_id"]) == set(first["copy_id"])
+
+    rejected, *rest = waiting()
+    review(Decision(rejected, "reject"), *(Decision(copy_id, "approve") for copy_id in rest))
+    traffic.advance()
+    assert set(shown()["copy_id"]) == {*first["copy_id"], *rest}
+
+    assert play(traffic).step == "confirm"
+    proposed = waiting()
+    assert 0 < len(proposed) <= PRODUCTS
+    review(*(Decision(copy_id, "reject") for copy_id in proposed))
+    assert play(traffic).outcome == "shipped"
+    assert set(live_copy(with_writer)["copy_id"]) <= {*first["copy_id"], *rest}
+
+    assert play(traffic).step == "review"
+    review(*(Decision(copy_id, "approve") for copy_id in waiting()))
+    traffic.advance()
+    with with_writer.engine.connect() as connection:
+        drafts = [read_texts(connection, number, "draft").filter("available") for number in (1, 2)]
+    assert drafts[1].height <= PRODUCTS * with_writer.settings.candidates
+    assert traffic.shop.true_rpm(drafts[1]) > 1.1 * traffic.shop.true_rpm(drafts[0])
+    assert shown().group_by("product_id").agg(pl.col("probability").n_unique())["probability"].min() > 1
+
+
+def test_where_copy_has_no_effect_nothing_is_selected_trained_or_tested(with_writer):
+    assert play(traffic_of(with_writer, no_effect=True)).outcome == "nothing to test"
+    (summary,) = read_rounds(with_writer)
+    assert "no better than chance" in summary.failed_checks[0]
+    assert summary.estimate.interval[0] < 0 < summary.estimate.interval[1]
+    low, high = report_exploration(with_writer).earnings.units_interval
+    assert low < 0 < high
+    with with_writer.engine.connect() as connection:
+        assert read_texts(connection, 1, "selected").is_empty()
+        assert connection.scalar(sa.select(sa.func.count()).where(models.c.kind == "writer")) == 1
 
 
 class Partial(Shop):
@@ -171,6 +245,7 @@ def test_loop_run_waits_for_traffic_until_the_round_is_abandoned(with_writer, co
 
     asked = live_copy(with_writer).select("product_id", visitor_id="product_id")
     assert Storefront(with_writer).choose(asked)["probability"].is_not_null().any()
+    assert "too few sales" in copylift.text("loop", "exploration")
     copylift.json("loop", "abandon")
     assert Storefront(with_writer).choose(asked)["probability"].is_null().all()
     assert [past["outcome"] for past in copylift.json("loop", "history")] == ["abandoned"]

@@ -9,14 +9,16 @@ from copylift.writing import training
 from copylift.writing.lessons import read_lessons
 from copylift.writing.promotion import find_regression
 from copylift.writing.training import retrain_writer, train_writer
-from copylift.writing.writer import Writer, write_checked
+from copylift.writing.writer import Writer
 
 
 @pytest.fixture
 def drafts(with_writer):
     with with_writer.engine.connect() as connection:
         products = read_products(connection)
-    return write_checked(with_writer, Writer(with_writer), products, 2).filter("available")
+    writer = Writer(with_writer)
+    with with_writer.engine.begin() as connection:
+        return writer.store_drafts(connection, writer.draft(products, 2)).filter("available")
 
 
 def lessons_of(model, workspace):

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from copylift.catalog.copy import create_copy_set, read_copy
+from copylift.catalog.copy import create_copy_set, read_copy, with_copy_ids
 from copylift.loop.estimates import Estimates
 from copylift.loop.reviewing import approved, waiting_for_review
 from copylift.loop.round import Round, last_product, read_texts
 from copylift.uplift.selection import top_texts
 from copylift.writing.pages import catalog_pages
 from copylift.writing.training import retrain_writer
-from copylift.writing.writer import Writer, write_checked
+from copylift.writing.writer import Writer
 
 CHALLENGER_DRAFTS = 2
 COLUMNS = ("product_id", "copy_id", "text")
@@ -39,10 +39,12 @@ def challenge(this: Round) -> None:
         resume_after = last_product(connection, this.number, "proposed")
 
     for page in catalog_pages(workspace, "Writing a challenger", after=resume_after):
-        drafts = write_checked(workspace, writer, page, CHALLENGER_DRAFTS).filter("available")
+        drafts = with_copy_ids(writer.draft(page, CHALLENGER_DRAFTS).filter("available"))
         on_page = pl.col("product_id").is_in([product.product_id for product in page])
         proposed = top_texts(estimates.of(pl.concat([drafts[COLUMNS], shown.filter(on_page)])))
         with workspace.engine.begin() as connection:
+            # Only these are stored, so that nobody is asked to review the rest.
+            writer.store_drafts(connection, drafts.join(proposed, on="copy_id", how="semi"))
             this.add_texts(connection, "proposed", proposed)
     with workspace.engine.begin() as connection:
         this.finish(connection, "challenge", writer_model=writer.model.model_id)

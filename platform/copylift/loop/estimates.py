@@ -12,6 +12,17 @@ from copylift.uplift.selection import read_scores
 COLUMNS = ("product_id", "copy_id", "text", "score_a", "uplift", "effect", "effect_sd", "views")
 
 
+def may_steer(workspace: Workspace, model: Model) -> bool:
+    """Whether its estimates may decide what is shown. The published recipe leaves that to chance."""
+    report = model.report
+    is_current = "better_than_chance" in report
+    return (
+        is_current
+        and not report["observational"]
+        and "paper" not in (workspace.settings.recipe, report["recipe"])
+    )
+
+
 class Estimates:
     def __init__(self, workspace: Workspace, model: Model) -> None:
         self._workspace, self._model = workspace, model

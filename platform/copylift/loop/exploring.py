@@ -10,7 +10,7 @@ from copylift.catalog.copy import read_copy
 from copylift.errors import NotReadyError
 from copylift.events.explored import Sample
 from copylift.events.rollups import read_copy_totals, refreshed
-from copylift.loop.estimates import Estimates
+from copylift.loop.estimates import Estimates, may_steer
 from copylift.loop.exploration_report import MOST_VIEWS_READ, read_earnings
 from copylift.loop.reviewing import approved
 from copylift.loop.round import Round
@@ -106,8 +106,7 @@ def _next_period(this: Round, running: Exploration, held_out: Sample) -> None:
 
 def _allot(this: Round, candidates: pl.DataFrame, model: Model | None, period: int) -> pl.DataFrame:
     """The published recipe rotates evenly. So does the default, until a model has seen randomised traffic."""
-    recipes = this.workspace.settings.recipe, model and model.report["recipe"]
-    if model is None or model.report["observational"] or "paper" in recipes:
+    if model is None or not may_steer(this.workspace, model):
         return evenly(candidates)
     this.workspace.progress("Sharing out the traffic", 0, None)
     estimates = Estimates(this.workspace, model).of(candidates)

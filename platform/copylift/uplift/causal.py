@@ -39,9 +39,13 @@ def check_scores(rows: pl.DataFrame, observational: bool, seed: int) -> CausalRe
     if contrasts.height < FEWEST_CONTRASTS:
         finding = f"Only {contrasts.height} comparisons of texts can be judged, of {FEWEST_CONTRASTS} needed."
         return CausalReport(None, observational, [Check("comparisons", False, finding)])
+    from dowhy import CausalModel  # before the next line, as importing it changes the filters of warnings
+
+    logging.getLogger("dowhy").setLevel(logging.ERROR)
     # DoWhy warns of redundant columns, such as equal traffic everywhere, which do no harm.
     with warnings.catch_warnings(action="ignore"):
-        study = _Study(contrasts.sample(min(MOST_CONTRASTS, contrasts.height), seed=seed), seed)
+        table = contrasts.sample(min(MOST_CONTRASTS, contrasts.height), seed=seed).to_pandas()
+        study = _Study(CausalModel(table, "score", "sales", graph=nx.DiGraph(GRAPH)), seed)
         checks = [study.placebo(), study.random_common_cause(), study.subsets()]
         if observational:
             checks.append(study.hidden_confounder())
@@ -85,12 +89,9 @@ def _contrasts(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 class _Study:
-    def __init__(self, contrasts: pl.DataFrame, seed: int) -> None:
-        from dowhy import CausalModel
-
-        logging.getLogger("dowhy").setLevel(logging.ERROR)
+    def __init__(self, model: Any, seed: int) -> None:
         self._random = np.random.RandomState(seed)
-        self._model = CausalModel(contrasts.to_pandas(), "score", "sales", graph=nx.DiGraph(GRAPH))
+        self._model = model
         self._estimand = self._model.identify_effect()
         self._estimate = self._model.estimate_effect(self._estimand, "backdoor.linear_regression")
         self.effect = float(self._estimate.value)

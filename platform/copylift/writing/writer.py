@@ -65,12 +65,3 @@ class Writer:
 
 def draw(decoders: Decoders, products: Sequence[Product], order: Order) -> pl.DataFrame:
     return pl.concat(decoders.map(partial(draft_batch, order=order), products))
-
-
-def write_checked(
-    workspace: Workspace, writer: Writer, products: Sequence[Product], count: int
-) -> pl.DataFrame:
-    """Draft, check and store texts: `product_id, text, available, problem, problem_kind, copy_id`."""
-    drafts = writer.draft(products, count)
-    with workspace.engine.begin() as connection:
-        return writer.store_drafts(connection, drafts)
