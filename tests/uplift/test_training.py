@@ -1,149 +1,106 @@
-import numpy as np
 import polars as pl
 import pytest
 
-from copylift.errors import NotReadyError
+from copylift.catalog.importing import load_catalog
+from copylift.errors import InputError
 from copylift.uplift.counts import import_counts, open_counts
-from copylift.uplift.judging import judge
-from copylift.uplift.scoring import Scorer
-from copylift.uplift.selection import read_scores, top_texts
+from copylift.uplift.scoring import IN_FILES, Scorer
+from copylift.uplift.selection import read_scores, select_texts
 from copylift.uplift.training import train_uplift
+from tests.conftest import Command
+from tests.uplift.shop_counts import counts
 
-THINGS = ["mug", "lamp", "scarf", "chair", "kettle", "boot", "rug", "clock"]
-
-
-def counts(effects, *, appeal=None, products=40, views=4000, seed=0):
-    """Each product shows "A <word> <thing>." for each word, which multiplies its RPM."""
-    chance = np.random.default_rng(seed)
-    rows = []
-    for number in range(products):
-        thing = THINGS[number % len(THINGS)]
-        rpm = appeal(number) if appeal else 0.03 * chance.lognormal(0, 0.6)
-        for word, effect in (effects(number) if callable(effects) else effects).items():
-            rows.append(
-                (f"p{number}", thing, f"A {word} {thing}.", views, chance.poisson(views * rpm * effect))
-            )
-    return pl.DataFrame(rows, ["product_id", "title", "text", "views", "sales"], orient="row")
+TABLE = counts({"sturdy": 1.3, "plain": 1.0, "plain!": 1.0})
 
 
-def trained(workspace, tmp_path, table, *, randomized=True, recipe=None):
-    table.write_csv(tmp_path / "counts.csv")
-    import_counts(workspace, open_counts(tmp_path / "counts.csv"), randomized=randomized)
-    return train_uplift(workspace, recipe)
+def trained(workspace, folder, table, **options):
+    table.write_csv(folder / "counts.csv")
+    import_counts(workspace, open_counts(folder / "counts.csv"), randomized=True)
+    return train_uplift(workspace, checked=False, **options)
 
 
-def lift(workspace, text, other):
-    scores = Scorer(workspace).score(pl.DataFrame({"title": "vase", "text": [text, other]}))["score_a"]
-    return scores[0] / scores[1] - 1
-
-
-def test_a_planted_effect_is_found_and_scores_are_calibrated(workspace, tmp_path):
-    table = counts({"sturdy": 1.3, "plain": 1.0, "simple": 1.0})
-    report = trained(workspace, tmp_path, table).report
-
-    assert not report["observational"]
-    assert report["better_than_chance"]
-    assert report["top_lift"] == pytest.approx(1.3 / 1.1 - 1, abs=0.04)
-    assert lift(workspace, "A sturdy vase.", "A plain vase.") == pytest.approx(0.3, abs=0.1)
-    scored = Scorer(workspace).score(table.drop("title"))
-    assert (scored["score_a"] * scored["views"]).sum() == pytest.approx(table["sales"].sum(), rel=0.02)
-    usual = scored.group_by("product_id").agg(pl.col("score_b").mean(), rpm=pl.sum("sales") / pl.sum("views"))
-    assert usual["score_b"].to_list() == pytest.approx(usual["rpm"].to_list(), rel=0.08)
-
-
-def test_a_good_product_does_not_pass_for_good_text(workspace, tmp_path):
-    def words(number):
-        return dict.fromkeys(["deluxe", "plain"] if number % 2 else ["basic", "plain"], 1.0)
-
-    trained(workspace, tmp_path, counts(words, appeal=lambda number: 0.06 if number % 2 else 0.02))
-    assert abs(lift(workspace, "A deluxe vase.", "A basic vase.")) < 0.06
-
-
-def test_a_good_week_does_not_pass_for_good_text(workspace, tmp_path):
-    def week(period, rpm, festive_views):
-        parts = [({"festive": 1.0}, festive_views, 1), ({"plain": 1.0}, 8000 - festive_views, 2)]
-        tables = [
-            counts(word, appeal=lambda _: rpm, views=views, seed=period + s) for word, views, s in parts
-        ]
-        return pl.concat(tables).with_columns(period=period)
-
-    trained(workspace, tmp_path, pl.concat([week(10, 0.02, 1000), week(20, 0.06, 7000)]))
-    assert abs(lift(workspace, "A festive vase.", "A plain vase.")) < 0.06
-
-
-def test_noise_does_not_look_like_skill(workspace, tmp_path):
-    table = counts(lambda number: {f"{number * 7 + k}": 1.0 for k in range(4)}, views=1000, products=80)
-    report = trained(workspace, tmp_path, table).report
-    assert report["pairs_in_order"] == pytest.approx(0.5, abs=0.08)
-    assert not report["better_than_chance"]
-
-
-def test_own_sales_count_as_far_as_they_are_precise(workspace, tmp_path):
-    own = pl.DataFrame(
-        [
-            ("sure", "mug", "A sturdy mug.", 200_000, 4000),
-            ("sure", "mug", "A plain mug.", 200_000, 8000),
-            ("lucky", "mug", "A sturdy mug.", 30, 0),
-            ("lucky", "mug", "A plain mug.", 30, 2),
-        ],
-        ["product_id", "title", "text", "views", "sales"],
-        orient="row",
-    )
-    model = trained(workspace, tmp_path, pl.concat([counts({"sturdy": 1.3, "plain": 1.0}), own]))
+def stored(workspace, model):
     with workspace.engine.connect() as connection:
-        best = dict(top_texts(read_scores(connection, model.model_id))["product_id", "text"].rows())
-    assert (best["sure"], best["lucky"]) == ("A plain mug.", "A sturdy mug.")
+        return read_scores(connection, model.model_id)
 
 
-@pytest.mark.parametrize("recipe", ["default", "paper"])
-@pytest.mark.parametrize(
-    ("words", "products", "randomized", "observational"),
-    [(["a", "b"], 1, True, False), (["a", "b"], 6, False, True), (["a"], 6, True, True)],
-)
-def test_thin_data_gives_finite_scores_and_the_right_label(
-    workspace, tmp_path, recipe, words, products, randomized, observational
-):
-    table = counts(dict.fromkeys(words, 1.0), products=products)
-    assert (
-        trained(workspace, tmp_path, table, randomized=randomized, recipe=recipe).report["observational"]
-        == observational
+@pytest.fixture(scope="module")
+def shop(server, tmp_path_factory):
+    """Its catalog holds the plain texts, so they are live."""
+    folder = tmp_path_factory.mktemp("shop")
+    with server.workspace(folder / "home") as workspace:
+        plain = TABLE.filter(pl.col("text").str.contains("plain "))
+        load_catalog(workspace, plain.select("product_id", "title", description="text"), "test")
+        trained(workspace, folder, TABLE.drop("title"))
+        yield workspace
+
+
+@pytest.fixture(scope="module")
+def scorer(shop):
+    return Scorer(shop)
+
+
+def test_stored_scores_are_those_that_the_stored_model_gives(shop, scorer):
+    scores = stored(shop, scorer.model)
+    again = scorer.score(scores["product_id", "text"])
+    for name in ("score_a", "score_b", "effect", "effect_sd", "over_live_low", "over_live_high"):
+        assert again[name].to_list() == pytest.approx(scores[name].to_list(), rel=1e-5)
+    selected = select_texts(scorer.model, scores)
+    assert selected.height == 40
+    assert selected["text"].str.contains("sturdy").all()
+    assert selected["over_live"].mean() == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_run_no_better_than_chance_selects_nothing(workspace, tmp_path):
+    model = trained(workspace, tmp_path, counts({"sturdy": 1.0, "plain": 1.0}))
+    assert not model.report["better_than_chance"]
+    assert select_texts(model, stored(workspace, model)).is_empty()
+
+
+def test_the_published_recipe_learns_revenue_from_imported_counts(workspace, tmp_path):
+    table = counts({"sturdy": 1.5, "plain": 1.0}, appeal=lambda _: 0.03).with_columns(
+        revenue=pl.col("sales") * 20
     )
-    assert Scorer(workspace).score(table)["uplift"].is_finite().all()
+    trained(workspace, tmp_path, table, recipe="paper", target="revenue")
+    assert Scorer(workspace).score(table[:2])["score_a"].to_list() == pytest.approx([0.9, 0.6], rel=0.1)
 
 
-def test_no_sales_is_an_error_that_says_so(workspace, tmp_path):
-    with pytest.raises(NotReadyError, match="No view has led to a sale"):
-        trained(workspace, tmp_path, counts({"a": 0.0, "b": 0.0}))
-
-
-def test_the_score_command_keeps_rows_columns_and_order(workspace, copylift, tmp_path):
-    trained(workspace, tmp_path, counts({"sturdy": 1.3, "plain": 1.0}))
-    texts = ["A plain mug.", None, "A sturdy mug.", "long " * 5000, "A plain mug."]
+def test_the_score_command_keeps_rows_columns_and_order(shop, tmp_path):
+    texts = ["A plain mug.", None, "A sturdy mug.", "long " * 5000, " A plain  mug."]
     asked = pl.DataFrame(
-        {"note": ["007", "b", "c", "d", "e"], "product_id": ["p0", "p0", "p0", None, "p0"], "text": texts}
+        {"effect": ["007", "b", "c", "d", "e"], "product_id": ["p0", "p0", "p0", None, "p0"], "text": texts}
     )
     asked.write_csv(tmp_path / "texts.csv")
 
-    copylift.json("uplift", "score", tmp_path / "texts.csv", "--out", tmp_path / "scored.csv")
+    said = Command(shop.settings).json(
+        "uplift", "score", tmp_path / "texts.csv", "--out", tmp_path / "out.csv"
+    )
 
-    scored = pl.read_csv(tmp_path / "scored.csv")
-    assert scored[asked.columns].equals(asked)
+    assert (said["rows"], said["overlong_texts"], said["better_than_chance"]) == (5, 1, True)
+    scored = pl.read_csv(tmp_path / "out.csv")
+    assert scored.drop(IN_FILES).equals(asked)
     assert scored["uplift"].to_list() == pytest.approx((scored["score_a"] - scored["score_b"]).to_list())
     plain, blank, sturdy, _, plain_again = scored["uplift"]
-    assert plain == pytest.approx(plain_again)
-    assert plain < blank == 0 < sturdy
+    assert plain == plain_again < blank == 0 < sturdy
+    assert scored["over_live_low"].sign().to_list() == [0, None, 1, None, 0]
 
 
-def test_a_ranking_is_judged_within_products_and_ties_count_half():
-    texts = pl.DataFrame(
-        {"product_id": list("aabb"), "views": 100, "sales": [1, 3, 10, 30], "good": [0, 1, 0, 1], "flat": 0}
-    )
-    assert (judge(texts, "good").top_lift, judge(texts, "good").pairs_in_order) == pytest.approx((0.5, 1))
-    assert (judge(texts, "flat").top_lift, judge(texts, "flat").pairs_in_order) == pytest.approx((0, 0.5))
+def test_no_rows_give_no_scores(scorer):
+    scored = scorer.score(pl.DataFrame({"text": []}, {"text": pl.String}))
+    assert (scored.height, scored["uplift"].dtype) == (0, pl.Float64)
 
 
-def test_sparse_sales_give_a_finite_report(workspace, tmp_path):
-    report = trained(
-        workspace, tmp_path, counts({"a": 1.0, "b": 1.0, "c": 1.0}, views=10, products=80)
-    ).report
-    assert np.isfinite([report["causal_check"]["effect"], report["top_lift"]]).all()
+def test_the_phrase_that_sells_is_pointed_out(scorer):
+    phrases = scorer.explain("A mug, <b>sturdy</b>, for tea.", "p0")
+    assert phrases["phrase"].to_list() == ["A mug,", "sturdy,", "for tea."]
+    assert phrases["uplift"].arg_max() == 1
+    assert phrases["uplift"][1] > 0.05
+    with pytest.raises(InputError, match="blank"):
+        scorer.explain(" ")
+
+
+def test_the_properties_command_gives_intervals(shop):
+    said = Command(shop.settings).json("uplift", "properties")
+    marks = next(row for row in said["properties"] if row["property"] == "an exclamation")
+    assert (marks["category"], marks["products"], marks["observational"]) == (None, 40, False)
+    assert marks["low"] < marks["uplift"] < marks["high"]

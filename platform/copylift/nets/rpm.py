@@ -12,21 +12,20 @@ from scipy import optimize, sparse
 from torch import nn
 
 from copylift.nets.rpm_contrasts import Contrasts, Floats, Numbers, Sales, centred
-from copylift.nets.rpm_hidden import HiddenLayer, Inputs
+from copylift.nets.rpm_hidden import Inputs, Mlp, lessons_of
 from copylift.nets.rpm_inputs import CATEGORIES, WORDS, Products, Texts
-from copylift.nets.rpm_layers import Standard, main_axes, sample
+from copylift.nets.rpm_layers import ROWS_AT_ONCE, Standard, main_axes, sample
 from copylift.nets.rpm_product import ProductNet
 from copylift.nets.rpm_properties import PROPERTIES
 from copylift.nets.rpm_ridge import Block, differences, fit_ridge, times
 
-FOLDS = 5
+HIDDEN = 64
 AXES = 8
 STYLE, CONTEXT = len(PROPERTIES) + AXES, AXES + 2
 SHARES = {"meaning": 0.2, "wording": 0.08, "properties": 0.06, "by product": 0.03, "by category": 0.03}
 """Of the variance between a product's texts, what each input is expected to explain before any data."""
 BLEND, BLEND_DOUBT, LEAST_BLEND = np.array([0.75, 0.25]), 0.3, np.array([0.1, 0])
 """A prior on the weights of the skip connections and the hidden layer."""
-ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class RpmNet(nn.Module):
         self._widths = [width, WORDS, len(PROPERTIES), CONTEXT * STYLE, CATEGORIES * STYLE]
         self.product = ProductNet(width)
         self.meaning, self.properties, self.facts = Standard(width), Standard(len(PROPERTIES)), Standard(2)
-        self.hidden = HiddenLayer(width + len(PROPERTIES) + CONTEXT).eval()
+        self.hidden = Mlp(width + len(PROPERTIES) + CONTEXT, HIDDEN)
         self.register_buffer("text_axes", torch.zeros(width, AXES))
         self.register_buffer("product_axes", torch.zeros(width, AXES))
         self.register_buffer("limits", torch.zeros(2, len(PROPERTIES)))
@@ -79,43 +78,32 @@ class RpmNet(nn.Module):
         """Each text's effect on log RPM, up to a constant for each product."""
         blocks, inputs = self._inputs(products, texts)
         straight = _summed(blocks, list(self.skips.split(self._widths)))
-        return (straight + _through(self.hidden, inputs, len(texts)))[:, 0].double().numpy()
+        return (straight[:, 0] + self.hidden.of_all(inputs, len(texts))[:, -1]).double().numpy()
 
     def fit(self, lesson: Lesson) -> Unseen:
         texts, contrasts = lesson.texts, lesson.contrasts
-        masked_rpm = self._fit_products(lesson)
+        product_fold = np.full(len(lesson.products), -1)
+        product_fold[texts.product] = lesson.fold
+        self.product.fit(lesson.products, lessons_of(product_fold))
         self._fit_scales(lesson)
         blocks, inputs = self._inputs(lesson.products, texts)
         # A word that one text alone uses says nothing about any other.
         used = [_in_use(block) for block in blocks]
         blocks = [b if isinstance(b, torch.Tensor) else b[:, u] for b, u in zip(blocks, used, strict=True)]
 
-        # The last column learns from every fold, and is the one kept.
-        fold = lesson.fold[contrasts.matrix.indices[contrasts.matrix.indptr[:-1]]]
-        learns_from = torch.from_numpy(fold[:, None] != np.arange(FOLDS + 1)).float()
+        learns_from = lessons_of(lesson.fold[contrasts.first_texts()])
         skips = fit_ridge(blocks, list(SHARES.values()), contrasts, learns_from)
-        copies = HiddenLayer(self.hidden.into.in_features, FOLDS + 1)
-        copies.fit(inputs, contrasts, learns_from)
+        self.hidden.fit(inputs, contrasts, learns_from)
 
-        paths = torch.stack([_summed(blocks, skips), _through(copies, inputs, len(texts))], dim=2)
+        paths = torch.stack([_summed(blocks, skips), self.hidden.of_all(inputs, len(texts))], dim=2)
         unseen = paths.double().numpy()[np.arange(len(texts)), lesson.fold]
         blend = _blend(unseen, contrasts)
         for kept, columns, weights in zip(self.skips.split(self._widths), used, skips, strict=True):
             kept[columns, 0] = float(blend[0]) * weights[:, -1]
-        self.hidden.take_last(copies, float(blend[1]))
+        self.hidden.out.data *= float(blend[1])
+        masked_rpm = self.product.untried_rpm(lesson.products)[texts.product, lesson.fold]
         effect = unseen @ blend
         return Unseen(effect, self.with_text(masked_rpm, centred(effect, texts.product)))
-
-    def _fit_products(self, lesson: Lesson) -> Floats:
-        products, owner = lesson.products, lesson.texts.product
-        unseen = np.zeros(len(owner))
-        for fold in np.unique(lesson.fold):
-            held_out = lesson.fold == fold
-            net = ProductNet(products.meaning.shape[1])
-            net.fit(products, np.setdiff1d(np.arange(len(products)), owner[held_out]))
-            unseen[held_out] = net.untried_rpm(products)[owner[held_out]]
-        self.product.fit(products, np.arange(len(products)))
-        return unseen
 
     def _fit_scales(self, lesson: Lesson) -> None:
         products, texts = lesson.products, lesson.texts
@@ -165,13 +153,6 @@ def _projected(meaning: torch.Tensor, standard: Standard, axes: torch.Tensor) ->
 
 def _summed(blocks: list[Block], weights: list[torch.Tensor]) -> torch.Tensor:
     return torch.stack(list(map(times, blocks, weights))).sum(0)
-
-
-@torch.no_grad()
-def _through(layer: HiddenLayer, inputs: Inputs, size: int) -> torch.Tensor:
-    return torch.cat(
-        [layer(inputs(rows)) for rows in np.array_split(np.arange(size), size // ROWS_AT_ONCE + 1)]
-    )
 
 
 def _blend(unseen: Floats, contrasts: Contrasts) -> Floats:

@@ -5,7 +5,7 @@ that likelihood is normal, and the eigenvectors of its curvature are contrasts b
 are independent. Learning and intervals are then linear algebra, however the traffic was split.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -57,12 +57,20 @@ class Contrasts:
     information: Floats
     """Its precision, if sales were Poisson counts."""
     group: Numbers
+    scatter: tuple[float, float]
+    """Pearson's statistic for how texts' results vary between comparisons, and its degrees of freedom."""
 
     def __len__(self) -> int:
         return len(self.value)
 
     def take(self, rows: Numbers) -> Self:
-        return type(self)(self.matrix[rows], self.value[rows], self.information[rows], self.group[rows])
+        names = ("matrix", "value", "information", "group")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    def first_texts(self) -> Numbers:
+        """A text of each contrast."""
+        texts: Numbers = self.matrix.indices[self.matrix.indptr[:-1]]
+        return texts
 
     def precision(self, noise: Noise) -> Floats:
         return 1 / (noise.variance + noise.dispersion / self.information)
@@ -71,15 +79,17 @@ class Contrasts:
         """What the effects leave unexplained. A posterior mean, so that thin data cannot make it zero."""
         residual = self.value if effects is None else self.value - self.matrix @ effects
         _, level = np.unique(np.round(20 * np.log(self.information)), return_inverse=True)
-        count = np.bincount(level)
-        information = np.bincount(level, self.information) / count
-        squares = np.bincount(level, self.information * residual**2)
+        # A text's own effect is the same in every period, so its scatter tells of the dispersion alone.
+        squares = np.append(np.bincount(level, self.information * residual**2), self.scatter[0])
+        count = np.append(np.bincount(level), self.scatter[1])
+        information = np.append(np.bincount(level, self.information) / count[:-1], 0)
         spread, dispersion = np.meshgrid(np.geomspace(0.004, 3, 200), np.geomspace(1, 8, 40))
         scale = dispersion[..., None] + spread[..., None] ** 2 * information
         fit = np.log(scale) @ count + (1 / scale) @ squares
-        prior = np.log(spread / USUAL_SPREAD) ** 2 + (np.log(dispersion) / 0.3) ** 2
+        prior = (np.log(spread / USUAL_SPREAD) / 0.7) ** 2 + (np.log(dispersion) / 0.3) ** 2
         weight = np.exp(((fit + prior).min() - fit - prior) / 2)
-        return Noise(*(float(np.average(each, weights=weight)) for each in (spread**2, dispersion)))
+        spread, dispersion = (np.average(each, weights=weight) for each in (spread, dispersion))
+        return Noise(float(spread**2), float(dispersion))
 
 
 def measure(seen: Sales, group: Numbers) -> Contrasts:
@@ -108,8 +118,16 @@ def measure(seen: Sales, group: Numbers) -> Contrasts:
         information.append(values[block, kept])
         groups.append(group[texts[block, 0]])
     matrix, precision = sparse.vstack(matrices, format="csr"), np.concatenate(information)
-    value = matrix @ peak + matrix @ (sold - expected) / precision
-    return Contrasts(matrix, value, precision, np.concatenate(groups))
+    step = matrix @ (sold - expected) / precision
+    scatter = _scatter(seen, by_row, float(precision @ step**2), len(step))
+    return Contrasts(matrix, matrix @ peak + step, precision, np.concatenate(groups), scatter)
+
+
+def _scatter(seen: Sales, expected: Floats, explained: float, contrasts: int) -> tuple[float, float]:
+    some = expected > 0
+    freedom = int(some.sum()) - len(np.unique(seen.comparison[some])) - contrasts
+    pearson = float(((seen.sales - expected)[some] ** 2 / expected[some]).sum()) - explained
+    return (max(pearson, 0), freedom) if freedom > 0 else (0, 0)
 
 
 def centred(values: Floats, group: Numbers) -> Floats:

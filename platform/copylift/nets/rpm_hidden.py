@@ -1,4 +1,4 @@
-"""The hidden layer of the MLP that gives a text's effect. All folds' copies of it are trained in one pass."""
+"""An MLP with one hidden layer, in a copy for each fold, so that one pass trains them all."""
 
 from collections.abc import Callable
 
@@ -7,27 +7,38 @@ import torch
 from torch import nn
 
 from copylift.nets.rpm_contrasts import Contrasts, Numbers
+from copylift.nets.rpm_layers import in_parts
 
-HIDDEN = 64
+FOLDS = 5
 EPOCHS = 3
 STEPS_AN_EPOCH = 300
 SMALLEST_BATCH, LARGEST_BATCH = 48, 512
 
 Inputs = Callable[[Numbers], torch.Tensor]
-"""Rows of spread one, for some texts."""
+"""Gives the inputs of some rows, since those of all may not fit in memory."""
 
 
-class HiddenLayer(nn.Module):
-    def __init__(self, width: int, copies: int = 1) -> None:
+def lessons_of(fold: Numbers) -> torch.Tensor:
+    """Which rows each copy learns from. The last copy learns from every fold, and scores new texts."""
+    return torch.from_numpy(fold[:, None] != np.arange(FOLDS + 1)).float()
+
+
+class Mlp(nn.Module):
+    def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.into = nn.Linear(width, copies * HIDDEN)
-        self.out = nn.Parameter(torch.zeros(copies, HIDDEN))
+        self.into = nn.Linear(width, (FOLDS + 1) * hidden)
+        self.out = nn.Parameter(torch.zeros(FOLDS + 1, hidden))
+        self.eval()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         """A column for each copy."""
         hidden = nn.functional.gelu(self.into(nn.functional.dropout(inputs, 0.2, self.training)))
         hidden = nn.functional.dropout(hidden, 0.3, self.training)
         return (hidden.view(len(inputs), *self.out.shape) * self.out).sum(2)
+
+    @torch.no_grad()
+    def of_all(self, inputs: Inputs, size: int) -> torch.Tensor:
+        return torch.cat([self(inputs(rows)) for rows in in_parts(size)])
 
     def fit(self, inputs: Inputs, contrasts: Contrasts, learns_from: torch.Tensor) -> None:
         noise = contrasts.noise()
@@ -48,8 +59,3 @@ class HiddenLayer(nn.Module):
                 (weight[rows] * (found - value[rows]) ** 2).mean(0).sum().backward()
                 optimizer.step()
         self.eval()
-
-    def take_last(self, copies: "HiddenLayer", scale: float) -> None:
-        self.into.weight.data = copies.into.weight.data[-HIDDEN:].clone()
-        self.into.bias.data = copies.into.bias.data[-HIDDEN:].clone()
-        self.out.data = scale * copies.out.data[-1:]

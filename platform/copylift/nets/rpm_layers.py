@@ -1,4 +1,4 @@
-"""Layers that are set from the data, not trained."""
+"""Layers that are set from the data, not trained, and ways to take rows a few at a time."""
 
 import numpy as np
 import torch
@@ -7,6 +7,7 @@ from torch import nn
 from copylift.nets.rpm_contrasts import Numbers
 
 SAMPLE = 4000
+ROWS_AT_ONCE = 4096
 
 
 class Standard(nn.Module):
@@ -41,6 +42,10 @@ def main_axes(rows: torch.Tensor, count: int) -> torch.Tensor:
     size = lengths.norm() / len(rows) ** 0.5
     scaled = axes * (lengths > 1e-3 * lengths[0]) / size if size > 1e-4 else axes * 0
     return nn.functional.pad(scaled, (0, count - len(lengths)))
+
+
+def in_parts(size: int) -> list[Numbers]:
+    return np.array_split(np.arange(size), size // ROWS_AT_ONCE + 1)
 
 
 def sample(size: int, most: int = SAMPLE) -> Numbers:

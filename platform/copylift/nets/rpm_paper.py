@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from copylift.nets.rpm import ROWS_AT_ONCE, Lesson, Unseen
+from copylift.nets.rpm import Lesson, Unseen
 from copylift.nets.rpm_contrasts import Floats, Numbers
 from copylift.nets.rpm_inputs import Products, Texts
-from copylift.nets.rpm_layers import Standard
+from copylift.nets.rpm_layers import Standard, in_parts
 
 HIDDEN = 128
 BATCH = 128
@@ -67,7 +67,7 @@ class PaperNet(nn.Module):
     def _scores(self, products: Products, owner: Numbers, text: torch.Tensor | None, past: Floats) -> Floats:
         parts = [
             self(products.meaning[owner[rows]], None if text is None else text[rows], past[rows])
-            for rows in np.array_split(np.arange(len(owner)), len(owner) // ROWS_AT_ONCE + 1)
+            for rows in in_parts(len(owner))
         ]
         return torch.cat(parts).double().numpy()
 

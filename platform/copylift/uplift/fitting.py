@@ -9,8 +9,9 @@ import torch
 
 from copylift.errors import NotReadyError
 from copylift.nets.encoder import Encoder
-from copylift.nets.rpm import FOLDS, Lesson
+from copylift.nets.rpm import Lesson
 from copylift.nets.rpm_contrasts import Floats, centred, measure
+from copylift.nets.rpm_hidden import FOLDS
 from copylift.nets.rpm_inputs import read_products, read_texts
 from copylift.nets.rpm_properties import MOST_CHARACTERS
 from copylift.progress import Progress, silent

@@ -45,7 +45,7 @@ def judge(texts: pl.DataFrame, score: str) -> Ranking:
 
 
 def gain_curve(texts: pl.DataFrame, score: str) -> list[dict[str, float]]:
-    """The lift from giving a share of products their top text, taking first those it is expected to help most.
+    """The lift from giving a share of products their top text, first those that it should help most.
 
     It ends at the lift of the top text. Products that tie come in together.
     """
@@ -78,7 +78,7 @@ def calibration(
 
 
 def agreement(scores: Floats, contrasts: Contrasts) -> float:
-    """How well scores foretold the contrasts, in standard errors, with each product counted as one witness."""
+    """How well scores foretold the contrasts, in standard errors. Each product counts as one witness."""
     weighted = contrasts.precision(contrasts.noise()) * (contrasts.matrix @ scores) * contrasts.value
     witnesses = np.bincount(contrasts.group, weighted)
     return float(witnesses.sum() / max(np.linalg.norm(witnesses), 1e-9))

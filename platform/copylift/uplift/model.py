@@ -38,8 +38,8 @@ class UpliftModel:
     encoder: Encoder
     net: Net
     products: pl.DataFrame
-    """As in `Comparisons`. Where texts were compared, also `usual`: the net's effect for the product's average
-    text, and `untried_sd`."""
+    """As in `Comparisons`. Where texts were compared, also `usual`: the net's effect for the product's
+    average text, and `untried_sd`."""
     texts: pl.DataFrame
     """`product_id, text, text_row, effect, effect_sd` of the texts whose estimate holds their own sales."""
     posterior: Posterior

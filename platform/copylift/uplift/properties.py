@@ -23,7 +23,7 @@ SCHEMA = {"category": pl.String, "property": pl.String, "products": pl.Int32} | 
 def property_effects(data: Comparisons, properties: Floats, contrasts: Contrasts) -> pl.DataFrame:
     """The change in RPM, as a share, that goes with each property while the others stay the same."""
     categories = data.products["category"].str.to_lowercase().gather(data.texts["product_row"])
-    of_contrast = categories.gather(contrasts.matrix.indices[contrasts.matrix.indptr[:-1]])
+    of_contrast = categories.gather(contrasts.first_texts())
     rows = _regressed(WHOLE_SHOP, properties, contrasts)
     if data.within_products and of_contrast.n_unique() > 1:
         sizes = of_contrast.drop_nulls().value_counts().sort("count", "category", descending=[True, False])

@@ -113,7 +113,7 @@ def _labels(model: "Model") -> dict[str, Any]:
 
 @commands.command()
 def score(file: Path, out: OutOption, columns: MapOption = None, as_json: JsonOption = False) -> None:
-    """Add score_a, score_b, uplift and intervals to rows of text, with optional product_id, title and tags."""
+    """Add score_a, score_b, uplift and intervals to rows of text and optional product_id, title and tags."""
     from copylift.files.output import check_writable
     from copylift.files.tables import parse_column_map
     from copylift.uplift.scoring import Scorer, open_texts
