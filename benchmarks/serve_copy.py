@@ -1,7 +1,7 @@
 """The copy endpoint against FastAPI around GrowthBook's SDK: `python -m benchmarks.serve_copy FOLDER`.
 
-Each server has one worker and one core, and the load comes from another. A test of copy runs on a simulated
-catalog, which stays in the folder for the next run. It needs wrk, and Linux.
+Each server has one worker. For the top rate it gets one core, and the load comes from another. A test of copy
+runs on a simulated catalog, which stays in the folder for the next run. It needs wrk, and Linux.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import os
 import random
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -30,7 +31,7 @@ from tests.api.running import serving, until
 from tests.catalog.stored import approve
 
 MOST_TESTED = 100_000
-ROUNDS, SECONDS = 3, 4
+ROUNDS, SECONDS = 3, 3
 
 
 def stock(workspace, products):
@@ -63,9 +64,17 @@ def pages(key, products):
     return [
         f"GET /v1/copy?key={key}&visitor_id={uuid.UUID(int=chance.getrandbits(128))}"
         f"&product_id=P{chance.randrange(products)} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
-        f"Origin: https://shop.example\r\nX-Forwarded-For: 198.18.{number % 250}.{number // 250}\r\n\r\n".encode()
+        "Origin: https://shop.example\r\n"
+        f"X-Forwarded-For: 198.18.{number % 250}.{number // 250}\r\n\r\n".encode()
         for number in range(50_000)
     ]
+
+
+def pin(api, cores):
+    """The worker, and this process with whatever it starts next."""
+    for thread in [0, *(thread.id for thread in psutil.Process(api.workers()[0]).threads())]:
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, cores)
 
 
 def compare(api, folder, products, key, cores):
@@ -73,6 +82,7 @@ def compare(api, folder, products, key, cores):
         live, new = (dict(read_copy(connection, name)["product_id", "text"].rows()) for name in (None, "new"))
     features = api.get(f"/api/features/{api.public}").json()["features"]
     requests = pages(api.public, products)
+    pin(api, cores[:1])
     with peer(folder, key=key, features=features, texts={"live": live, "new": live | new}) as peer_port:
         os.sched_setaffinity(0, cores[1:2])
         rates = [
@@ -81,6 +91,7 @@ def compare(api, folder, products, key, cores):
         ]
     ours, theirs = map(median, zip(*rates, strict=True))
     print(f"requests/s: ours {ours:,.0f}, the peer {theirs:,.0f}, ratio {ours / theirs:.2f}; rounds {rates}")
+    pin(api, cores)
     taken = np.percentile(latencies(api.port, requests, ours / 2, 10), [50, 99, 99.9]) * 1000
     print("at {:,.0f}/s: p50 {:.2f} ms, p99 {:.2f} ms, p99.9 {:.2f} ms".format(ours / 2, *taken))
 
@@ -124,17 +135,14 @@ def main():
         with workspace.engine.begin() as connection:
             running = registry.find(connection, "running")
             key = running[0].key if running else start_test(connection)
-        os.sched_setaffinity(0, cores[:1])
         began = time.perf_counter()
         with serving(workspace) as api:
+            took = time.perf_counter() - began
             memory = psutil.Process(api.workers()[0]).memory_info().rss
-            print(
-                f"{options.products:,} products: ready in {time.perf_counter() - began:.1f} s, {memory >> 20} MB"
-            )
+            print(f"{options.products:,} products: ready in {took:.1f} s, {memory >> 20} MB")
             if "rate" in options.measure:
                 compare(api, options.folder, options.products, key, cores)
             if "changes" in options.measure:
-                os.sched_setaffinity(0, cores)
                 time_changes(api, key)
 
 

@@ -1,7 +1,7 @@
 """Batched ingest against FastAPI with ON CONFLICT: `python -m benchmarks.serve_events FOLDER`.
 
-Both have two workers and one Postgres, on the cores that also make the load. Our time runs until the last event
-is in the events table, not only acknowledged. The events are simulated: views with tickets, and 2% orders.
+Both have two workers and one Postgres, on the cores that also make the load. Our time runs until the last
+event is in the events table, not only acknowledged. Events are simulated: views with tickets, and 2% orders.
 """
 
 import argparse
@@ -22,8 +22,6 @@ from copylift.events import inbox
 from copylift.settings import Settings
 from copylift.store.workspace import open_workspace
 from tests.api.running import serving
-
-ROUNDS = 3
 
 
 def batches(tickets, events, size):
@@ -87,6 +85,7 @@ def main():
     parser.add_argument("--events", type=int, default=200_000, help="In each round.")
     parser.add_argument("--batch", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--connections", type=int, default=32)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory(dir=options.folder) as home,
@@ -99,12 +98,13 @@ def main():
             measure(api, peer_port, 5_000, 10, options.connections)  # so that every worker is warm
             for size in options.batch:
                 rounds = [
-                    measure(api, peer_port, options.events, size, options.connections) for _ in range(ROUNDS)
+                    measure(api, peer_port, options.events, size, options.connections)
+                    for _ in range(options.rounds)
                 ]
                 acknowledged, loaded, theirs = map(median, zip(*rounds, strict=True))
                 print(
-                    f"batches of {size}, events/s: acknowledged {acknowledged:,.0f}, in the table {loaded:,.0f}, "
-                    f"the peer {theirs:,.0f}, ratio {loaded / theirs:.2f}"
+                    f"batches of {size}, events/s: acknowledged {acknowledged:,.0f}, "
+                    f"in the table {loaded:,.0f}, the peer {theirs:,.0f}, ratio {loaded / theirs:.2f}"
                 )
         with workspace.engine.connect() as connection:
             counts = "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM public.peer_events)"

@@ -64,7 +64,7 @@ def latencies(port, requests, rate, seconds):
         for number in range(count):
             due = began + number / rate
             while time.perf_counter() < due or not idle:
-                await asyncio.sleep(0)
+                await asyncio.sleep(0.001)  # this wait counts against the server too
             connection = idle.popleft()
             connection.due = due
             connection.transport.write(requests[number % len(requests)])

@@ -38,8 +38,7 @@ class Senders:
                 self._deliver(session, batch)
 
     def _deliver(self, session, batch):
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline:
+        for _ in range(2400):
             try:
                 headers = {"X-API-Key": self.api.secret}
                 status = session.post(f"{self.api.url}/v1/events", json=batch, headers=headers).status_code

@@ -24,11 +24,11 @@ def free_port():
 
 def until(predicate, seconds=PATIENCE):
     """The predicate's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := predicate()):
-        assert time.monotonic() < deadline, "it never happened"
+    for _ in range(seconds * 50):
+        if value := predicate():
+            return value
         time.sleep(0.02)
-    return value
+    raise AssertionError("it never happened")
 
 
 class Api:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -105,7 +106,12 @@ def test_a_repeat_counts_once_and_a_sale_is_credited_to_its_view(api):
 BAD = {
     "event_id": [{"event_id": None}, {"event_id": "a\x01"}, {"event_id": "x" * 600}],
     "type": [{"type": " "}, {"type": 7}],
-    "timestamp": [{"timestamp": "01/02/2025"}, {"timestamp": "2025-13-45T00:00Z"}, {"timestamp": 10**30}],
+    "timestamp": [
+        {"timestamp": "01/02/2025"},
+        {"timestamp": "2025-03-01T10:00:00"},
+        {"timestamp": "2025-13-45T00:00Z"},
+        {"timestamp": 10**30},
+    ],
     "amount": [{"amount": "1,234"}, {"amount": "NaN"}, {"amount": 1e300}, {"type": "order", "amount": -1}],
     "quantity": [{"quantity": 1.5}, {"quantity": "many"}, {"quantity": 10**400}],
     "traits": [{"traits": {"a\0": 1}}, {"traits": {"a": []}}, {"traits": dict.fromkeys(map(str, range(99)))}],
@@ -142,9 +148,10 @@ def test_segments_odd_figures_and_messages_cost_no_other(api):
         "properties": {"price": float("nan"), "sku": "\ud83d"},
     }
     batch = [order(1, "1,234"), order(2, "7,5"), order(3, 1.234), viewed, dict(viewed), None, {"type": {}}]
+    batch.append(viewed | {"padding": "x" * 200_000})
     body = gzip.compress(json.dumps({"batch": batch, "writeKey": api.secret}).encode())
     reply = api.post("/v1/batch", data=body, headers={"Content-Encoding": "gzip"})
-    assert [rejected["index"] for rejected in reply.json()["rejected"]] == [0, 1, 5, 6]
+    assert [rejected["index"] for rejected in reply.json()["rejected"]] == [0, 1, 5, 6, 7]
     assert stored(api, "eve", "type, amount") == [("order", Decimal("1.234")), ("view", None), ("view", None)]
 
 
@@ -162,7 +169,13 @@ def test_requests_that_share_a_commit_each_get_their_own_receipt(api):
 
 
 def test_a_public_key_adds_no_revenue_and_cannot_keep_an_order_out(api):
-    order = {"event_id": "order-7", "type": "order", "order_id": "7", "product_id": "P0008", "amount": 30}
+    order = {
+        "event_id": "order-7",
+        "type": "order",
+        "order_id": "7",
+        "product_id": str(uuid.uuid4()),
+        "amount": 30,
+    }
     forged = [
         order | {"type": kind, "visitor_id": "gus", "amount": 9999} for kind in (" Or\0der", "impression")
     ]

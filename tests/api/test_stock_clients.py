@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +19,7 @@ from copylift.experiments import lifecycle
 from copylift.experiments.enrolment import assigner_for
 from copylift.experiments.plan import Plan
 from copylift.experiments.readout import read_out
+from tests.api.running import PATIENCE
 from tests.api.support import approved, do, shown, start
 
 NODE = Path(__file__).with_name("node")
@@ -93,13 +95,18 @@ def test_growthbook_and_segment_for_javascript(api, ours):
 
 
 def test_openfeature(api, ours):
-    provider = OFREPProvider(api.url, headers_factory=lambda: {"Authorization": f"Bearer {api.secret}"})
+    headers = {"Authorization": f"Bearer {api.secret}"}
+    provider = OFREPProvider(api.url, headers_factory=lambda: headers, timeout=PATIENCE)
     provider.session.trust_env = False
-    for number, visitor in enumerate(VISITORS):
-        key, traits = ("copy", "targeted", "holdout")[number % 13 % 3], visitor.copy()
+
+    def ask(number):
+        key, traits = ("copy", "targeted", "holdout")[number % 13 % 3], VISITORS[number].copy()
         found = provider.resolve_string_details(key, "fallback", EvaluationContext(traits.pop("id"), traits))
         assert (found.variant if found.reason == "SPLIT" else None) == ours[key][number]
         assert found.value == found.variant
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(ask, range(len(VISITORS))))
 
     chosen = EvaluationContext(VISITORS[ours["values"].index("on")]["id"])
     assert provider.resolve_object_details("values", {}, chosen).value == {"size": 2}

@@ -12,7 +12,7 @@ import polars as pl
 
 from copylift.access.tickets import Tickets
 from copylift.events import inbox
-from copylift.events.rows import CLAIM, IS_MONEY, REQUIRED, TICKET, Screen
+from copylift.events.rows import CLAIM, IS_MONEY, PRODUCT_MARK, REQUIRED, TICKET, Screen
 from copylift.events.shop import read_shop
 from copylift.events.times import Clock
 from copylift.files.rejects import Reason, Rejects
@@ -24,7 +24,7 @@ OLDEST_PUBLIC = timedelta(days=7)
 
 # A date with the year first, or Unix time. Other forms would be read by what their neighbours show.
 _PLAIN_TIME = r"^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{10,19}(?:\.[0-9]+)?$)"
-_UUID = r"(?i-u)[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
+_UUID = rf"^[^{PRODUCT_MARK}]*(?i-u)[0-9a-f]{{8}}(?:-?[0-9a-f]{{4}}){{3}}-?[0-9a-f]{{12}}"
 _PUBLIC_MARK = "\x1e"
 
 

@@ -94,7 +94,7 @@ def admit_some(workspace: Workspace) -> bool:
     return False
 
 
-def _portions(connection: sa.Connection) -> Sequence[list[int]]:
+def _portions(connection: sa.Connection) -> Sequence[Sequence[int]]:
     before = sa.func.sum(event_inbox.c.events).over(order_by=event_inbox.c.batch_id) - event_inbox.c.events
     batches = sa.select(event_inbox.c.batch_id, (before // ADMITTED_AT_ONCE).label("portion")).where(_WAITING)
     batch_id, portion = batches.subquery().c
@@ -103,7 +103,7 @@ def _portions(connection: sa.Connection) -> Sequence[list[int]]:
     ).all()
 
 
-def _admit(connection: sa.Connection, batch_ids: list[int]) -> None:
+def _admit(connection: sa.Connection, batch_ids: Sequence[int]) -> None:
     """A batch that cannot be loaded is kept aside, or it would stop every later event and every readout."""
     chosen = event_inbox.c.batch_id == sa.any_(sa.literal(batch_ids, sa.ARRAY(sa.BigInteger)))
     try:

@@ -105,7 +105,12 @@ class Storefront:
         if explores and (lottery := self._lotteries.get(product_id)):
             # The shop's text gives way to whatever is live. So does a withdrawn one, and nobody else moves.
             return lottery.starts, [
-                Choice(product_id, text if text and not text.by_shop else live, on_page, text and probability)
+                Choice(
+                    product_id,
+                    text if text and not text.by_shop else live,
+                    on_page,
+                    probability if text else None,
+                )
                 for copy_id, probability in zip(lottery.copy_ids, lottery.probabilities, strict=True)
                 for text in [self._version(copy_id, own)]
             ]

@@ -2,23 +2,25 @@
 
 import json
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
 from copylift.access.keys import Key
 from copylift.events.arrivals import Format, Receipt, Rejected, Submission
 from copylift.events.formats import segment
-from copylift.events.formats.live import Event, read_events
+from copylift.events.formats.live import Event, Moment, read_events
+from copylift_services.api.gate import key_in_headers
 from copylift_services.api.http import Reply, Request, decoded, explained, invalid, json_reply, not_json
 from copylift_services.api.service import Service
 
 MOST_EVENTS = 5_000
-EVENTS_A_REQUEST = 10  # toward the rate limit
+EVENTS_A_REQUEST, BYTES_A_REQUEST = 10, 2_000  # toward the rate limit
+LONGEST_MESSAGE = 100_000  # Segment's own limit is 32 KB
 LONGEST_AGENT = 1_000
 
 OWN = Format("plain", read_events)
@@ -29,20 +31,16 @@ SEGMENT_PATHS = {
     **dict.fromkeys(["/v1/batch", "/v1/b", "/v1/import"]),
 }
 
-Item = TypeVar("Item")
-Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
+class Envelope(msgspec.Struct, forbid_unknown_fields=True):
+    """`sent_at` is by the clock that stamped the events, and corrects it where the key is public."""
 
-class _Batch(msgspec.Struct, Generic[Item], forbid_unknown_fields=True):
-    events: list[Item]
+    events: list[Event]
     sent_at: Moment | None = None
 
 
-class Envelope(_Batch[Event]):
-    """`sent_at` is by the clock that stamped the events, and corrects it where the key is public."""
-
-
 _whole = msgspec.json.Decoder(Envelope | list[Event])
+_envelope = msgspec.json.Decoder(Envelope)
 _one = msgspec.json.Decoder(Event)
 
 
@@ -70,20 +68,17 @@ async def _one_by_one(service: Service, request: Request, key: Key, body: bytes)
     if isinstance(items, list):
         _count(service, request, key, items, "events")
         sent["events"] = []
-    sent_at = decoded(_whole, json.dumps(sent).encode()).sent_at
-    events, unread = {}, []
-    for index, item in enumerate(items):
-        try:
-            events[index] = _one.decode(json.dumps(item))
-        except msgspec.ValidationError as error:
-            unread.append(Rejected(index, explained(error)[0]))
-        except (ValueError, RecursionError):
-            unread.append(Rejected(index, "a field holds NaN, infinity or half a character"))
-    receipt = await _take(service, request, key, Submission(OWN, list(events.values()), sent_at=sent_at))
-    indices = list(events)
-    unread += (replace(rejected, index=indices[rejected.index]) for rejected in receipt.rejected)
-    service.metrics.count_events(0, len(items) - len(events))
-    return _reply(Receipt(receipt.accepted, sorted(unread, key=lambda rejected: rejected.index)))
+    sent_at = decoded(_envelope, json.dumps(sent).encode()).sent_at
+    return await _take_readable(service, request, key, Submission(OWN, items, sent_at=sent_at), _as_event)
+
+
+def _as_event(item: Any) -> Event | str:
+    try:
+        return _one.decode(json.dumps(item))
+    except msgspec.ValidationError as error:
+        return explained(error)[0]
+    except (ValueError, RecursionError):
+        return "a field holds NaN, infinity or half a character"
 
 
 def _exact(digits: str) -> float | str:
@@ -94,12 +89,15 @@ def _exact(digits: str) -> float | str:
 
 
 async def post_segment(service: Service, request: Request) -> Reply:
+    key = service.gate.key(request) if key_in_headers(request) else None
+    if key is None:  # it is in the body, which an address over its limit must not make us read
+        service.gate.charge(request, 0)
     try:
         sent = segment.decode((await request.body()).decode())
     except (ValueError, RecursionError):
         sent = None
     given = sent.get("writeKey") if isinstance(sent, dict) else None
-    key = service.gate.key(request, given=given if isinstance(given, str) else None)
+    key = key or service.gate.key(request, given=given if isinstance(given, str) else None)
     if not isinstance(sent, dict):
         raise invalid("The body is not a JSON object in UTF-8.", "body")
     call = SEGMENT_PATHS[request.path]
@@ -107,29 +105,45 @@ async def post_segment(service: Service, request: Request) -> Reply:
     if not isinstance(messages, list):
         raise invalid("batch must be a list of messages.", "batch")
     _count(service, request, key, messages, "batch")
-    shared = sent.get("context")
-    for message in messages:
-        if isinstance(message, dict):
-            _complete(message, shared)
     sent_at = None
     with suppress(ValueError):
         sent_at = msgspec.convert(sent.get("sentAt"), Moment)
-    return _reply(await _take(service, request, key, Submission(SEGMENT, messages, sent_at=sent_at)))
+    read = partial(_as_message, shared_context=sent.get("context"))
+    return await _take_readable(service, request, key, Submission(SEGMENT, messages, sent_at=sent_at), read)
 
 
-def _complete(message: dict[str, Any], shared_context: Any) -> None:
-    if isinstance(shared_context, dict) and isinstance(own := message.get("context", {}), dict):
-        message["context"] = shared_context | own
+def _as_message(item: Any, shared_context: Any) -> dict[str, Any] | str:
+    if not isinstance(item, dict):
+        return "a message must be an object"
+    if isinstance(shared_context, dict) and isinstance(own := item.get("context", {}), dict):
+        item["context"] = shared_context | own
     # Without either, a message would be known by its content, and every later one like it be a repeat.
-    if not message.get("messageId") and not message.get("timestamp"):
-        message["messageId"] = str(uuid.uuid4())
+    if not item.get("messageId") and not item.get("timestamp"):
+        item["messageId"] = str(uuid.uuid4())
+    with suppress(RecursionError):
+        if len(repr(item)) <= LONGEST_MESSAGE:
+            return item
+    return f"a message may have {LONGEST_MESSAGE:,} characters at most"
 
 
 def _count(service: Service, request: Request, key: Key, items: list[Any], field: str) -> None:
     if len(items) > MOST_EVENTS:
         raise invalid(f"{field} holds over {MOST_EVENTS:,} items. Send fewer at a time.", field)
-    if key.scope == "public" and len(items) > 1:
-        service.gate.charge(request, len(items) / EVENTS_A_REQUEST)
+    if key.scope == "public":
+        service.gate.charge(request, max(len(items) // EVENTS_A_REQUEST, request.size // BYTES_A_REQUEST))
+
+
+async def _take_readable(
+    service: Service, request: Request, key: Key, sent: Submission, read: Callable[[Any], Any]
+) -> Reply:
+    """`read` gives a record or, as text, the reason why it cannot."""
+    items = list(map(read, sent.records))
+    rejected = [Rejected(index, item) for index, item in enumerate(items) if isinstance(item, str)]
+    indices = [index for index, item in enumerate(items) if not isinstance(item, str)]
+    receipt = await _take(service, request, key, replace(sent, records=[items[index] for index in indices]))
+    service.metrics.count_events(0, len(rejected))
+    rejected += (Rejected(indices[one.index], one.reason) for one in receipt.rejected)
+    return _reply(Receipt(receipt.accepted, sorted(rejected, key=lambda one: one.index)))
 
 
 async def _take(service: Service, request: Request, key: Key, submission: Submission) -> Receipt:

@@ -32,7 +32,7 @@ class Gate:
         any_origin: bool = False,
     ) -> Key:
         """The request's key, of either scope. All but a secret one count against the rate limit."""
-        text = in_query or given or _from_headers(request)
+        text = in_query or given or key_in_headers(request)
         key = self.keys.get(digest(text)) if text else None
         if key is None or key.scope == "public":
             self.charge(request)
@@ -85,7 +85,7 @@ class Gate:
         except ValueError:
             return False
         address = getattr(address, "ipv4_mapped", None) or address
-        return any(address in network for network in self._proxies)  # type: ignore[operator]
+        return any(address in network for network in self._proxies)
 
 
 @lru_cache(1 << 14)
@@ -98,7 +98,7 @@ def _subscriber(text: str) -> str:
     return str(address.ipv4_mapped or ip_network((address, 64), strict=False))
 
 
-def _from_headers(request: Request) -> str | None:
+def key_in_headers(request: Request) -> str | None:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     match scheme.lower():
         case "bearer":

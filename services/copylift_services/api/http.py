@@ -93,7 +93,7 @@ class Request:
 
     async def body(self, limit: int = BODY_BYTES) -> bytes:
         """Unzipped. The limit holds before and after."""
-        stated = self.headers.get("content-length")
+        stated = "transfer-encoding" not in self.headers and self.headers.get("content-length")
         if stated and int(stated) > limit:
             raise _too_large(limit)
         try:

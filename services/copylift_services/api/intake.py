@@ -16,8 +16,8 @@ MOST_REQUESTS = 1_000  # well below the server's own limit, so that waiting even
 MOST_EVENTS = 50_000
 BYTES_AN_EVENT = 1_000  # a request that is large for its events counts as more
 # A commit costs much the same for one event as for a thousand, and its thread competes with copy. So while
-# requests overlap, a small commit is followed by as long a pause, in which the next group grows.
-FEW_EVENTS, LONGEST_PAUSE = 2_000, 0.02
+# requests overlap, the next group gets a moment to grow as large as the last.
+MANY_EVENTS, LONGEST_PAUSE = 4_000, 0.02
 
 
 @dataclass
@@ -54,10 +54,13 @@ class Intake:
         while self._queue:
             group, self._queue, began = self._queue, [], time.monotonic()
             await self._commit([waiting for waiting in group if not waiting.receipt.done()])
-            weight = sum(waiting.weight for waiting in group)
-            self.weight -= weight
-            if weight < FEW_EVENTS and len(group) + len(self._queue) > 1:
-                await asyncio.sleep(min(time.monotonic() - began, LONGEST_PAUSE))
+            self.weight -= sum(waiting.weight for waiting in group)
+            senders, now = len(group) + len(self._queue), time.monotonic()
+            deadline = now + min(now - began, LONGEST_PAUSE)
+            while (
+                1 < senders > len(self._queue) and self.weight < MANY_EVENTS and time.monotonic() < deadline
+            ):
+                await asyncio.sleep(0.001)
 
     async def _commit(self, group: list[_Waiting]) -> None:
         submissions = [waiting.submission for waiting in group]

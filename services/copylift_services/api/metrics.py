@@ -1,5 +1,6 @@
 """Prometheus metrics. A worker counts in plain integers, and leaves its totals in a file for the others."""
 
+import fcntl
 import uuid
 from bisect import bisect_left
 from collections import Counter
@@ -27,7 +28,8 @@ Totals = dict[tuple[str, ...], float]
 
 class Metrics:
     def __init__(self, folder: Path) -> None:
-        self._file = folder / f"{uuid.uuid4().hex}.totals"  # a dead worker's stays, so that no total falls
+        self._file = folder / uuid.uuid4().hex  # a dead worker's stays, so that no total falls
+        self._file.touch()
         self._requests: dict[tuple[str, int, int], list[float]] = {}
         self._events: Counter[str] = Counter(accepted=0, rejected=0)
 
@@ -40,15 +42,19 @@ class Metrics:
         self._events.update(accepted=accepted, rejected=rejected)
 
     def share(self) -> None:
-        draft = self._file.with_suffix(".draft")
-        draft.write_bytes(msgspec.msgpack.encode(self._totals()))
-        draft.replace(self._file)
+        """In place, since replacing a file makes ext4 write it to disk at once. Totals never get shorter."""
+        with self._file.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(msgspec.msgpack.encode(self._totals()))
 
     def render(self, gauges: Mapping[str, float]) -> bytes:
         """From the files alone, or a total could fall when the next scrape reaches another worker."""
         totals: Counter[tuple[str, ...]] = Counter()
-        for file in self._file.parent.glob("*.totals"):
-            totals.update(msgspec.msgpack.decode(file.read_bytes(), type=Totals))
+        for path in self._file.parent.iterdir():
+            with path.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH)
+                if content := file.read():
+                    totals.update(msgspec.msgpack.decode(content, type=Totals))
         return generate_latest(_Collector(totals, gauges))
 
     def _totals(self) -> Totals:
@@ -79,5 +85,5 @@ class _Collector:
                 buckets = zip([*map(str, BOUNDS), "+Inf"], accumulate(counts), strict=True)
                 times.add_metric(labels, list(buckets), value)
         yield from (*counters.values(), times)
-        for name, value in self.gauges.items():
-            yield GaugeMetricFamily(f"copylift_{name}", GAUGES[name], value)
+        for name, level in self.gauges.items():
+            yield GaugeMetricFamily(f"copylift_{name}", GAUGES[name], level)

@@ -40,7 +40,7 @@ class Launch:
 class _Server(MPServer):
     def _respawn_workers(self, *arguments: Any, **options: Any) -> None:
         """Granian would stop the healthy workers too, if one died twice within seconds."""
-        super()._respawn_workers(*arguments, **options)  # type: ignore[no-untyped-call, unused-ignore]
+        super()._respawn_workers(*arguments, **options)  # type: ignore[no-untyped-call]
         self.respawned_wrks.clear()
         time.sleep(RESPAWN_SECONDS)
 
@@ -81,7 +81,7 @@ def _free_address(host: str, port: int) -> str:
         family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         socket.create_server((str(address[0]), port), family=family).close()
     except (OSError, UnicodeError) as error:
-        cause = os.strerror(error.errno) if getattr(error, "errno", 0) > 0 else "no such address"  # type: ignore[union-attr, arg-type]
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise InputError(
             f"Cannot listen on {host}, port {port}: {cause}. Give another --host or --port."
         ) from None

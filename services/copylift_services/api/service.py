@@ -28,6 +28,7 @@ from copylift_services.api.metrics import Metrics
 POLL_SECONDS = 0.1
 QUIET_SECONDS = 5  # after which the copy is checked though nothing seems to have changed
 ADMIT_SECONDS = 1
+PILE = 10_000  # events, which are admitted without waiting that long
 RETRY_SECONDS = 0.5
 SILENT_SECONDS = 3  # without a word from the database, after which it counts as down
 MOST_BACKLOG = 5_000_000
@@ -53,6 +54,7 @@ class Service:
         self._intake = Intake(workspace, self.tickets)
         self._mark: Mark | None = None
         self._stopping, self._changed = threading.Event(), threading.Event()
+        self._piled_up, self._taken = threading.Event(), 0
         self._refreshed_at = time.monotonic()
         self._follow_rules()
 
@@ -61,7 +63,7 @@ class Service:
         self._loop = loop
         self.repeat("rules", self._follow_rules, POLL_SECONDS)
         self.repeat("copy", self._follow_copy, QUIET_SECONDS, self._changed)
-        self.repeat("inbox", self._admit, ADMIT_SECONDS)
+        self.repeat("inbox", self._admit, ADMIT_SECONDS, self._piled_up)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -89,6 +91,10 @@ class Service:
             raise Refusal(503, "overloaded", "The inbox of events is full. Send these again later.")
         receipt = await self._intake.submit(submission, size)
         self.metrics.count_events(receipt.accepted, len(receipt.rejected))
+        self._taken += receipt.accepted
+        if self._taken >= PILE:
+            self._taken = 0
+            self._piled_up.set()
         return receipt
 
     def _follow_rules(self) -> None:
@@ -118,7 +124,7 @@ class Service:
         self.backlog = inbox.read_backlog(self.workspace)
         while self.backlog.waiting and inbox.admit_some(self.workspace):
             self.backlog = inbox.read_backlog(self.workspace)
-            if self.backlog.waiting < inbox.ADMITTED_AT_ONCE:
+            if self.backlog.waiting < PILE:
                 break
 
     def repeat(

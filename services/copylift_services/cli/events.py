@@ -88,12 +88,16 @@ def import_query(
 
 
 @imports.command("list")
-def list_imports(as_json: JsonOption = False) -> None:
+def list_imports(
+    live: Annotated[bool, typer.Option("--live", help="List the stretches of live events instead.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """List past imports, with the numbers that undo them."""
+    from copylift.events.inbox import SOURCE
     from copylift.store.imports import read_imports
 
     with workspace() as opened:
-        entries = read_imports(opened)
+        entries = [entry for entry in read_imports(opened) if (entry.source == SOURCE) == live]
     lines = [
         f"{entry.import_id:>4}  {entry.created_at:%Y-%m-%d %H:%M} UTC  {entry.kind:<8} "
         f"{(entry.report or {}).get('added', 0):>11,} added  {entry.source}"

@@ -1,6 +1,7 @@
 """Events as the server's own endpoint takes them."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from decimal import Decimal
 from operator import attrgetter
 from types import NoneType
@@ -15,6 +16,7 @@ from copylift.files.values import trait_text
 
 MOST_TRAITS = 50
 
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Id = str | int | None
 TraitText = Annotated[str, msgspec.Meta(max_length=512, pattern=r"^[^\x00]*$")]
 Traits = Annotated[
@@ -30,7 +32,7 @@ class Event(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     visitor_id: Id = None
     product_id: Id = None
     ticket: str | None = None
-    timestamp: str | int | float | None = None
+    timestamp: Moment | int | float | None = None
     user_id: Id = None
     order_id: Id = None
     quantity: Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)] | None = None
@@ -57,6 +59,8 @@ def read_events(events: Iterable[tuple[int, Event]]) -> pl.DataFrame:
     records, columns = list(numbered.values()), [pl.Series(ROW, list(numbered), pl.Int64)]
     for field, name in _COLUMNS.items():
         cells = list(map(attrgetter(field), records))
+        if field == "timestamp":
+            cells = msgspec.to_builtins(cells)
         kinds = set(map(type, cells)) - {NoneType}
         if field == "quantity" and kinds:
             columns.append(pl.Series(name, cells, pl.Float64))
