@@ -1,7 +1,6 @@
 """The events that a test's totals are made of, read in parts that fit in memory."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +11,7 @@ from copylift.events import activity
 from copylift.experiments.metrics import ORDER_TOTALS, event_total
 from copylift.experiments.plan import Plan
 from copylift.experiments.totals import EARLY, LOOK_BACK, MOMENT, Activity, Course, needed_totals
-from copylift.store.bulk import read_frame, temporary
+from copylift.store.bulk import read_frame, temporary, without_nested_loops
 
 EVENTS_AT_ONCE = 8_000_000
 
@@ -39,7 +38,7 @@ def read_activity(
     events = activity.everything(visitors)
     during = _between(events, since, course.end)
     orders = _orders(activity.order_lines(visitors), course, since)
-    with _without_nested_loops(connection):
+    with without_nested_loops(connection):
         parts = (
             connection.execute(sa.select(sa.func.count()).where(during)).scalar_one() // EVENTS_AT_ONCE + 1
         )
@@ -53,7 +52,7 @@ def read_activity(
         _before(activity.everything(visitors), course, types, plan.fresh_since),
     )
     for part in range(parts):
-        with _without_nested_loops(connection):
+        with without_nested_loops(connection):
             during_test, lines, before = [
                 read_frame(connection, query.where(_in_part(query, part, parts))) for query in queries
             ]
@@ -63,14 +62,6 @@ def read_activity(
             logged_id=pl.coalesce("logged_id", "visitor_id"),
         )
         yield Activity(during_test, lines, before)
-
-
-@contextmanager
-def _without_nested_loops(connection: sa.Connection) -> Iterator[None]:
-    """The planner cannot tell how many visitors match, and a nested loop on a low guess takes hours."""
-    connection.exec_driver_sql("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
-    yield
-    connection.exec_driver_sql("SET LOCAL enable_nestloop = DEFAULT")
 
 
 def _between(rows: sa.Subquery, start: datetime, end: datetime | None) -> Condition:

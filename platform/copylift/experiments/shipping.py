@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from copylift.catalog.copy import make_live, read_copy, replace_withdrawn
 from copylift.experiments.registry import Experiment
 from copylift.experiments.scope import tested_products
-from copylift.store.bulk import copy_in, read_frame
+from copylift.store.bulk import copy_in, read_frame, without_nested_loops
 from copylift.store.schema.catalog import copy_versions, live_copy
 from copylift.store.schema.experiments import experiments, shipped_copy
 
@@ -35,6 +35,11 @@ def ship_copy(connection: sa.Connection, experiment: Experiment, copy_set: str) 
 
 def restore_copy(connection: sa.Connection, experiment: Experiment) -> int:
     """Put back what the test replaced. A product whose copy has changed again since keeps its newer copy."""
+    with without_nested_loops(connection):  # a recent ship's rows have no statistics yet
+        return _restore(connection, experiment)
+
+
+def _restore(connection: sa.Connection, experiment: Experiment) -> int:
     own = shipped_copy.alias()
     ours = own.c.experiment_id == experiment.experiment_id
     still_live = sa.and_(

@@ -100,6 +100,14 @@ def by_index(connection: sa.Connection) -> Iterator[None]:
     connection.exec_driver_sql("; ".join(f"SET LOCAL {name} = DEFAULT" for name in settings))
 
 
+@contextmanager
+def without_nested_loops(connection: sa.Connection) -> Iterator[None]:
+    """For joins of rows that the planner cannot count. A nested loop on a low guess takes hours."""
+    connection.exec_driver_sql("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
+    yield
+    connection.exec_driver_sql("SET LOCAL enable_nestloop = DEFAULT")
+
+
 def insert_new(connection: sa.Connection, table: sa.Table, frame: pl.DataFrame) -> int:
     """Insert the rows whose key the table lacks, and count them."""
     rows = sa.select(stage(connection, table, frame))
