@@ -47,8 +47,12 @@ def _show_round(past: RoundSummary) -> None:
     st.subheader(f"Round {past.round}: {past.outcome or f'open, at the {past.next_step} step'}")
     if past.verdict:
         st.text(past.verdict)
+    if past.failed_checks:
+        st.text(" ".join(["Its selection was refused, and so not tested.", *past.failed_checks]))
     figures = {
-        "Measured lift": None if past.lift is None else f"{past.lift:+.1%}",
+        "Estimated lift" if past.failed_checks else "Measured lift": None
+        if past.lift is None
+        else f"{past.lift:+.1%}",
         "95% interval": past.interval and "{:+.1%} to {:+.1%}".format(*past.interval),
         "Visitors in the test": past.visitors and f"{past.visitors:,}",
         "Drafts fit to show": None if past.available_rate is None else f"{past.available_rate:.1%}",
