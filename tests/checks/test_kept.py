@@ -39,8 +39,7 @@ def test_a_run_on_table_gives_short_statements_that_keep_their_answers():
     facts = Facts(
         "Mug - 9 cm",
         "Buy Mug - 9 cm for Rs. 99 online. Specifications of Mug General Type Mug Mug Capacity 300 ml "
-        "Material "
-        "Ceramic Microwave Safe No Height 9 cm Width 8 cm Care Do Not Scrub",
+        "Material Ceramic Microwave Safe No Height 9 cm Width 8 cm Care Do Not Scrub",
         {"Mug Capacity": "300 ml"},
     )
     assert [kept.text for kept in facts.kept] == [
@@ -55,3 +54,14 @@ def test_what_the_model_wears_is_appended_but_not_demanded():
     facts = Facts("Silk Dress", "Blue dress. Ana is wearing a size Small.")
     assert dropped("A silk dress in blue.", facts) == []
     assert with_kept("A silk dress in blue.", facts).endswith("\nAna is wearing a size Small.")
+
+
+@pytest.mark.parametrize(
+    "warning",
+    [
+        "WARNING: CHOKING HAZARD, THIS SET HAS SMALL PARTS AND IS NOT FOR CHILDREN UNDER THREE YEARS OF AGE.",
+        "Before you buy, consult your doctor, and stop if " + "it stings, " * 30 + "or itches.",
+    ],
+)
+def test_a_warning_is_kept_whole(warning):
+    assert [kept.text for kept in Facts("Set", f"A fine set. {warning}").kept] == [warning]

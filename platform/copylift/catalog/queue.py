@@ -1,5 +1,6 @@
 """Texts as a reviewer sees them, a page at a time."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -81,6 +82,8 @@ class Selection:
         return sa.and_(*conditions)
 
     def _check(self, connection: sa.Connection) -> None:
+        names = (self.copy_set, self.origin, self.field, self.containing)
+        _check_printable(*names, *(self.product_ids or ()), *(self.copy_ids or ()))
         if self.state is not None and self.state not in STATES:
             raise InputError(f"There is no state {self.state}. Choose from {', '.join(get_args(State))}.")
         if not all(
@@ -145,6 +148,7 @@ def read_queue(
         (selection or Selection()).condition(connection)
     )
     if after is not None:
+        _check_printable(after)
         if (product_id := connection.scalar(sa.select(own.product_id).filter_by(copy_id=after))) is None:
             raise InputError(f"There is no text {after} to go on from.")
         page = page.where(own.product_id >= product_id, (own.product_id > product_id) | (own.copy_id > after))
@@ -163,6 +167,11 @@ def read_queue(
     return Page(
         list(_items(connection, rows[:limit])), rows[limit - 1].copy_id if len(rows) > limit else None
     )
+
+
+def _check_printable(*names: str | None) -> None:
+    if any(re.search("[\0\ud800-\udfff]", name) for name in names if name):
+        raise InputError("An id or a word to look for holds a character that is not text. Type it again.")
 
 
 def _items(connection: sa.Connection, rows: Collection[sa.Row[Any]]) -> Iterator[Item]:

@@ -5,10 +5,12 @@ from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
 
 from copylift.catalog.choices import choose, person, read_choice
 from copylift.catalog.copy import PASSED_UNDECIDED
 from copylift.catalog.ledger import enter_for_all
+from copylift.catalog.products import among
 from copylift.catalog.queue import LARGEST_ID, Selection
 from copylift.errors import InputError, NotReadyError
 from copylift.store.database import take_turn
@@ -67,9 +69,12 @@ def draw_sample(
         members = sa.select(copy_versions.c.copy_id, sa.literal(sample_id), sa.false()).where(
             replace(selection or Selection(), state=None).condition(connection),
             PASSED_UNDECIDED,
-            ~sa.exists().where(sampled_copy.c.copy_id == copy_versions.c.copy_id),
         )
-        added = sampled_copy.insert().from_select(["copy_id", "sample_id", "drawn"], members)
+        added = (
+            insert(sampled_copy)
+            .from_select(["copy_id", "sample_id", "drawn"], members)
+            .on_conflict_do_nothing()
+        )
         batch = connection.execute(added, execution_options={"preserve_rowcount": True}).rowcount
         if not batch:
             raise NotReadyError(
@@ -78,9 +83,9 @@ def draw_sample(
         if size is not None and size < (fewest := smallest_sample(batch, threshold, 0)):
             raise InputError(
                 f"A sample of {size:,} cannot show that {threshold:.1%} of {batch:,} texts are good, even if "
-                f"it "
-                f"has no fault. Draw at least {fewest:,}."
+                f"it has no fault. Draw at least {fewest:,}."
             )
+    connection.exec_driver_sql("ANALYZE sampled_copy")  # or the planner takes the batch for a handful
     size = min(size or smallest_sample(batch, threshold, TOLERATED_FAULTS), batch)
     drawn = (
         sa.select(sampled_copy.c.copy_id)
@@ -89,7 +94,9 @@ def draw_sample(
         .limit(size)
     )
     connection.execute(
-        sampled_copy.update().where(sampled_copy.c.copy_id.in_(drawn.correlate(None))).values(drawn=True)
+        sampled_copy.update()
+        .where(among(sampled_copy.c.copy_id, connection.scalars(drawn)))
+        .values(drawn=True)
     )
     return read_sample(connection, sample_id)
 

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from copylift.checks.lexicon import look_up
-from copylift.checks.phrases import NOUNS, read
+from copylift.checks.lexicon import NOUNS, look_up
+from copylift.checks.phrases import read
 from copylift.checks.terms import NAME, Term, folded
 from copylift.checks.words import is_run_on, statements
 
@@ -14,8 +14,7 @@ MOST_CHARACTERS = 50_000
 
 _ABOUT_OTHERS = re.compile(
     r"\b(?:is wearing|wears (?:an? )?(?:size|uk|us|eu)|model is|shown (?:with|here)|pictured|sold separately|"
-    r"optional|"
-    r"shop (?:our|the))\b"
+    r"optional|shop (?:our|the))\b"
 )
 _TURNS_TO_OTHERS = re.compile(
     r"\b(?:unlike|than|instead of|compared|also (?:available|comes)|available in other|requires?|inspired by|"

@@ -30,6 +30,12 @@ class Facts:
     def kept(self) -> list[Notice]:
         return find_notices(self.title, self.description[:MOST_CHARACTERS], self.pairs)
 
+    def without_kept(self, text: str) -> str:
+        """Up to the closing lines that only repeat the shop's statements."""
+        while "\n" in text and any(text.endswith(f"\n{notice.text}") for notice in self.kept):
+            text = text.rpartition("\n")[0]
+        return text
+
     @cached_property
     def language(self) -> str | None:
         return language_of(self.description) or language_of(self.title)

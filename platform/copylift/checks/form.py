@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from operator import eq
 
 from copylift.checks.evidence import quoted
 from copylift.checks.facts import Facts
@@ -20,15 +22,12 @@ _DAMAGE = re.compile(
 )
 _MARKUP = re.compile(
     r"</?[A-Za-z!][^<>]{0,300}>|&#?\w{1,10};|https?://\S*|www\.\S+|\b[\w-]{1,60}(?:\.com|\.net|\.org|"
-    r"@\w+\.\w+)\b|[{}`]+|"
-    r"\*\*|__|(?m:^#+ )|\[[^\[\]]{1,80}\]|\\n|\|"
+    r"@\w+\.\w+)\b|[{}`]+|\*\*|__|(?m:^#+ )|\[[^\[\]]{1,80}\]|\\n|\|"
 )
 _BROKEN = re.compile(
     r"\b(?:an?|the|and|or|its|your|has|includes?|featuring)\s*[.,!?](?!\w)|(?<!\bto )\b(?:of|plus)\s*[.!?]|"
-    r"[,:;]\s*[.,!?]|"
-    r"\b(?:an?|the) (?:an?|the|and|with|of|is|has)\b|\b(?:with|and|of) (?:and|of)\b|\b(?:has|with) (?:has|is|"
-    r"with)\b|"
-    r"\(\s*\)|\w \.(?!\w)|^[,.;:!?)]"
+    r"[,:;]\s*[.,!?]|\b(?:an?|the) (?:an?|the|and|with|of|is|has)\b|\b(?:with|and|of) (?:and|of)\b|\b(?:has|"
+    r"with) (?:has|is|with)\b|\(\s*\)|\w \.(?!\w)|^[,.;:!?)]"
 )
 _ASSISTANT = re.compile(
     r"\bas an ai\b|\bi(?:'m| am) (?:sorry|unable)|\bi can(?:not|'t)\b|^(?:sure|certainly)\b|"
@@ -52,7 +51,7 @@ def find_bad_form(text: str, facts: Facts, policy: Policy) -> Iterator[Finding]:
     for match in _MARKUP.finditer(masked):
         if not _DAMAGE.match(match[0]):
             yield Finding("markup", f"has markup, a link or a placeholder: '{match[0][:40]}'", *match.span())
-    language = language_of(own.replace(facts.title, ""))
+    language = language_of(masked)
     if language and facts.language and language != facts.language:
         yield Finding("language", f"is in {NAMES[language]}, and the product in {NAMES[facts.language]}")
     yield from _find_cut_off(own, masked, facts)
@@ -79,30 +78,45 @@ def _find_cut_off(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
 
 def _find_repetition(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
     """A word twice running, a detail given twice, or four words that come again."""
-    matches = list(_WORD.finditer(folded(masked)))
-    said = [match[0] for match in matches]
-    if len(set(said)) == len(said):
+    said = _WORD.findall(folded(masked))
+    if len(set(pairwise(said))) == len(said) - 1 and not any(map(eq, said, said[1:])):
         return
+    matches = list(_WORD.finditer(folded(masked)))
     seen: set[tuple[str, ...]] = set()
     for at, word in enumerate(said):
-        spans = [REPEATED_WORDS] if at + REPEATED_WORDS <= len(said) else []
-        for count in (1, 2, 3):
-            if said[at : at + count] == said[at + count : at + 2 * count] and not word[0].isdigit():
-                again = matches[at + count].start()
-                # "Make it yours. Yours is..." starts anew.
-                if count > 1 or not masked[again].isupper() or masked[matches[at].end() : again] == " ":
-                    seen.add(tuple(said[at : at + 2 * count]))
-                    spans.append(2 * count)
-        if at + 1 < len(said) and matches[at].end() + 1 == matches[at + 1].start():
-            is_detail = look_up(said[at + 1])[1].role == "part" and look_up(word)[1].role in CONTENT
-            spans += [2] * is_detail
-        for count in spans:
-            phrase = tuple(said[at : at + count])
-            start, end = matches[at].start(), matches[at + count - 1].end()
-            if phrase in seen and not _shop_repeats(folded(text[start:end]), facts):
+        twice = (
+            2 * count
+            for count in (1, 2, 3)
+            if said[at : at + count] == said[at + count : at + 2 * count]
+            and not word[0].isdigit()
+            and not _starts_anew(masked, matches[at].start(), matches[at + count].start())
+        )
+        repeated = next(twice, 0)
+        for count, phrase in _memorable(said, at):
+            repeated = repeated or count * (phrase in seen)
+            seen.add(phrase)
+        if repeated:
+            start, end = matches[at].start(), matches[at + repeated - 1].end()
+            if not _shop_repeats(folded(text[start:end]), facts):
                 yield Finding("repetition", f"repeats '{text[start:end]}'", start, end)
                 return
-            seen.add(phrase)
+
+
+def _starts_anew(text: str, first: int, second: int) -> bool:
+    """ "Try the Harbor Shirt. The Harbor Shirt is..." """
+    opens = [not (before := text[:at].rstrip()) or before.endswith(_ENDS) for at in (first, second)]
+    return opens == [False, True] and not text[second].islower()
+
+
+def _memorable(said: list[str], at: int) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """The lengths of what begins here and may not come twice, each with what tells it from others."""
+    run = tuple(said[at : at + REPEATED_WORDS])
+    if len(run) == REPEATED_WORDS and not any(NAME in word for word in run):
+        yield REPEATED_WORDS, run
+    roles = [look_up(word)[1].role for word in run[:2]]
+    if roles[1:] == ["part"] and roles[0] in CONTENT:
+        # "Side welt pockets" are not "back welt pockets".
+        yield 2, (said[at - 1] if at and look_up(said[at - 1])[1].role == "shape" else "", *run[:2])
 
 
 def _shop_repeats(phrase: str, facts: Facts) -> bool:

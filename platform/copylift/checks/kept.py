@@ -13,30 +13,26 @@ from copylift.checks.words import statements
 
 def with_kept(text: str, facts: Facts) -> str:
     """The text, then a line for each statement of the shop's that it lacks, word for word."""
-    return "\n".join([text, *(notice.text for notice in _missing(text, facts))])
+    return "\n".join([text, *(notice.text for notice in _missing(text, facts.kept))])
 
 
 def without_kept(text: str, facts: Facts) -> str:
     """Takes off what `with_kept` adds."""
-    lines, kept = text.split("\n"), {notice.text for notice in facts.kept}
-    while len(lines) > 1 and lines[-1] in kept:
-        lines.pop()
-    return "\n".join(lines)
+    return facts.without_kept(text)
 
 
 def find_dropped(text: str, facts: Facts) -> Iterator[Finding]:
-    for notice in _missing(text, facts):
-        if notice.kind != "model":
-            yield Finding("dropped", f"drops the {notice.kind} statement '{notice.text}'")
+    for notice in _missing(text, [notice for notice in facts.kept if notice.kind != "model"]):
+        yield Finding("dropped", f"drops the {notice.kind} statement '{notice.text}'")
 
 
-def _missing(text: str, facts: Facts) -> list[Notice]:
-    if not facts.kept:
+def _missing(text: str, notices: list[Notice]) -> list[Notice]:
+    if not notices:
         return []
     spaced = " ".join(folded(text).split())
-    missing = [notice for notice in facts.kept if not _quotes(spaced, folded(notice.text).rstrip(".!"))]
-    if not missing:
-        return []
+    missing = [notice for notice in notices if not _quotes(spaced, folded(notice.text).rstrip(".!"))]
+    if not any(notice.kind in ("size", "care") for notice in missing):
+        return missing
     said = _gist(text)
     return [notice for notice in missing if not _is_reworded(notice, said)]
 

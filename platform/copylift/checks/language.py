@@ -10,17 +10,13 @@ GRAMMAR = {
     language: frozenset(listed.split())
     for language, listed in {
         "de": "der die das den dem des ein eine einen einem einer und oder mit aus für von zu zum zur im ist "
-        "sind hat "
-        "haben dieser diese dieses diesem sie ihr ihre ihren auf auch sich wird sehr bei",
+        "sind hat haben dieser diese dieses diesem sie ihr ihre ihren auf auch sich wird sehr bei",
         "fr": "le la les l un une des du de d et ou avec pour en dans sur est sont ce cet cette ces vous "
-        "votre vos "
-        "son sa ses au aux qui très",
+        "votre vos son sa ses au aux qui très",
         "es": "el la los las un una unos unas y o con para de del en es son este esta estos estas tu su sus "
-        "por que "
-        "al muy tiene",
+        "por que al muy tiene",
         "it": "il lo la i gli le un uno una e o con per di del della dei in è sono questo questa questi tuo "
-        "tua che "
-        "da dal ha molto",
+        "tua che da dal ha molto",
         "pt": "o a os as um uma e ou com para de do da dos das em na é são este esta seu sua que por tem "
         "muito",
         "nl": "de het een en of met voor van in op is zijn heeft deze dit je jouw uw die dat ook zeer bij",
@@ -54,9 +50,15 @@ def language_of(text: str) -> str | None:
         if scripts.total() > 2 * scripts.pop(None, 0) and scripts:
             return "ja" if "ja" in scripts else scripts.most_common(1)[0][0]
     # Other languages borrow English words for things, so their few listed words count for more.
-    english = sum(len(word) > 2 and look_up(word)[1].role != "unknown" for word in said)
-    if 2 * english > len(said):
+    unknown = [word for word in said if look_up(word)[1].role == "unknown"]
+    english = len(said) - len(unknown)
+    if english > 2 * len(unknown):
         return "en"
-    scores = {language: 2 * len(listed.intersection(said)) for language, listed in GRAMMAR.items()}
+    shared = {word for word in said if len(word) < 3}
+    scores = {
+        language: 2 * len(listed.intersection(unknown))
+        + len(listed & shared) * bool(listed.intersection(unknown))
+        for language, listed in GRAMMAR.items()
+    }
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > max(english, 4) else "en" if english > 1 else None
+    return best if scores[best] > max(english, 3) else "en" if english > 1 else None

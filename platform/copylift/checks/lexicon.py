@@ -25,6 +25,8 @@ Content = Literal[
 ]  # fmt: skip
 Role = Joiner | Content | Literal["praise"]
 CONTENT = frozenset(get_args(Content))
+VALUES = frozenset({"colour", "material", "size", "shape", "feature", "number"})
+NOUNS = frozenset({"thing", "name"})
 
 _STEMMER = Stemmer.Stemmer("english", 0)
 

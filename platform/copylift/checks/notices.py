@@ -11,75 +11,80 @@ from copylift.checks.words import is_negated, is_run_on, statements
 Topic = Literal["safety", "care", "model", "size"]
 MOST_WORDS = 45
 
-_UNIT = (
-    r"(?:mms?|cms?|m|mtrs?|met(?:er|re)s?|inch(?:es)?|in(?=\s*(?:[.,x)]|$))|ft|feet|yards?|ml|l|ltrs?|"
-    r"lit(?:er|re)s?|"
-    r"g|gms?|grams?|kgs?|(?:fl\.? ?)?oz|ounces?|lbs?)"
+
+def _any(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+_UNIT = _any(
+    r"mms?|cms?|m|mtrs?|met(?:er|re)s?|inch(?:es)?|in(?=\s*(?:[.,x)]|$))|ft|feet|yards?",
+    r"ml|l|ltrs?|lit(?:er|re)s?|g|gms?|grams?|kgs?|(?:fl\.? ?)?oz|ounces?|lbs?",
 )
 _NUMBER = r"\d{1,6}(?:[.,/]\d{1,4})?[½¼¾]?"
 _AMOUNT = rf"{_NUMBER}(?:[ -]?{_UNIT}\b|[\"”″]|'')"
 _MEASURE = re.compile(
     rf"(?<![\w.])(?:{_NUMBER} ?[x×*-] ?){{0,3}}{_AMOUNT}(?: ?[x×/*] ?(?:{_AMOUNT}|{_NUMBER})){{0,3}}"
 )
-_DIMENSION = (
-    r"(?:height|width|length|depth|diameter|thickness|weight|capacity|quantity|volume|size|dimensions?)"
+_DIMENSION = _any(
+    "height|width|length|depth|diameter|thickness|weight|capacity|quantity|volume|size|dimensions?"
 )
-_WASHING = (
-    r"(?:machine|hand|gentle|cold|warm|delicate)[ -]?wash(?:able|ed|ing)?|dry[ -]?clean\w*|(?:tumble|line|"
-    r"air|drip|flat)[ -]dry|"
-    r"(?:spot|wipe)[ -]clean\w*|(?:dishwasher|microwave|oven|freezer)[ -](?:safe|proof)|dry (?:flat|"
-    r"in (?:the )?shade)|"
-    r"(?:cool|warm|low|steam) iron|iron (?:on|at|inside|if)|wash (?:separately|inside|before|with (?:like|"
-    r"similar|mild|warm|cold|soap)|in|at|dark|up ?to|cold|warm)|"
-    r"(?:wipe|clean|dust)(?: \w+){0,2} (?:with|using)(?: \w+){0,4} (?:cloth|sponge|brush|water|soap)"
+_WASHING = _any(
+    r"(?:machine|hand|gentle|cold|warm|delicate)[ -]?wash(?:able|ed|ing)?",
+    r"wash (?:separately|inside|before|in|at|dark|up ?to|cold|warm|with (?:like|similar|mild|warm|cold|"
+    r"soap))",
+    r"(?:tumble|line|air|drip|flat)[ -]dry|dry (?:flat|in (?:the )?shade)|(?:dry|spot|wipe)[ -]?clean\w*",
+    r"(?:dishwasher|microwave|oven|freezer)[ -](?:safe|proof)",
+    r"(?:cool|warm|low|steam) iron|iron (?:on|at|inside|if)",
+    r"(?:wipe|clean|dust)(?: \w+){0,2} (?:with|using)(?: \w+){0,4} (?:cloth|sponge|brush|water|soap)",
 )
-_FORBIDDING = r"(?:do not|don't|never|avoid|should not be|must not be|not to be)"
-_MISTREATING = (
-    r"(?:bleach|iron|wash|wring|soak|tumble|dry|brush|scrub|submerge|immerse|expose|microwave|rub|spray|"
-    r"steam|"
-    r"contact|direct|fabric softener|abrasive|harsh|water|perfume)"
+_FORBIDDING = _any("do not|don't|never|avoid|should not be|must not be|not to be")
+_MISTREATING = _any(
+    "bleach|iron|wash|wring|soak|tumble|dry|brush|scrub|submerge|immerse|expose|microwave|rub|spray|steam",
+    "contact|direct|fabric softener|abrasive|harsh|water|perfume",
+)
+_SAFETY = _any(
+    r"warning|caution|danger|hazard\w*|choking|suffocation|strangulation|(?:in)?flammable|supervis\w+",
+    r"small parts|not a toy|unattended|external use|patch test|discontinue|if swallowed|prop(?:osition)? 65",
+    r"keep (?:\w+ ){0,2}away from (?:\w+ ){0,2}(?:child\w*|fire|flames?|heat|eyes|pets|babies)",
+    r"(?:keep )?out of (?:the )?reach|not (?:suitable|intended|recommended|safe) for",
+    r"(?:avoid )?contact with (?:the |your )?eyes|consult (?:a|your)|allerg(?:ens?|y advice)",
+    r"(?:may contain|contains) (?:\w+ ){0,2}(?:(?:pea)?nuts?|latex|nickel|gluten|milk|soya?|magnets?|"
+    r"alcohol)",
+    r"(?:indoor|adult) use only|ages? \d+ ?(?:\+|(?:years )?and (?:up|over))",
+    r"max(?:imum|\.)? (?:\w+ )?(?:load|weight|wattage)|safety (?:note|information|instructions?)",
+    rf"{_FORBIDDING} (?:swallow|ingest|inhale|leave|exceed|use|touch|apply|place|put|allow|overload|"
+    rf"overfill)",
+    "achtung|warnung|avertissement|advertencia|avvertenz[ae]|waarschuwing",
+)
+_CARE = _any(
+    _WASHING,
+    rf"{_FORBIDDING} (?:\w+ ){{0,2}}{_MISTREATING}",
+    r"(?:care|washing|cleaning)(?: \w+)? ?: ?-? ?\w|professional(?:ly)? (?:\w+ )?clean",
+    r"washable|store (?:it |them )?in|keep (?:it |them )?(?:dry|away)",
+    "(?:maschinen|hand)wäsche|waschbar|lavage|lavable|lavar|lavaggio|wasbaar",
+)
+_WORN = _any(
+    r"(?:is wearing|wears) (?:an? |the )?(?:\w+ )?(?:size|\d+|x*-?(?:[sml]|small|medium|large))\b", r"is \d'"
+)
+_SIZING = _any(
+    r"(?:runs?|fits?) (?:a \w+ |slightly )?(?:small|large|big|narrow)|true to size|(?:one|free) size",
+    r"siz(?:e|ing) (?:up|down)|size (?:smaller|larger)|(?:sizes?|sizing|dimensions?) ?: ?-? ?\w|in sizes? \w",
 )
 _TOPICS: dict[Topic, re.Pattern[str]] = {
-    "safety": re.compile(
-        r"\b(?:warning|caution|danger|hazard\w*|choking|suffocation|strangulation|(?:in)?flammable|"
-        r"supervis\w+|"
-        r"small parts|not a toy|unattended|external use|patch test|discontinue|if swallowed|"
-        r"prop(?:osition)? 65|"
-        r"out of (?:the )?reach|keep (?:\w+ ){0,2}away from (?:\w+ ){0,2}(?:child\w*|fire|flames?|heat|eyes|"
-        r"pets|babies)|"
-        r"not (?:suitable|intended|recommended|safe) for|contact with (?:the |your )?eyes|consult (?:a|your)|"
-        r"(?:may contain|contains) (?:\w+ ){0,2}(?:nuts?|peanuts?|latex|nickel|gluten|milk|soya?|magnets?|"
-        r"lead|alcohol)|"
-        r"allerg(?:ens?|y advice)|(?:indoor|adult) use only|ages? \d+ ?(?:\+|(?:years )?and (?:up|over))|"
-        r"max(?:imum|\.)? (?:\w+ )?(?:load|weight|wattage)|safety (?:note|information|instructions?)|"
-        rf"{_FORBIDDING} (?:swallow|ingest|inhale|leave|exceed|use|touch|apply|place|put|allow|overload|"
-        rf"overfill)|"
-        r"achtung|warnung|avertissement|advertencia|avvertenz[ae]|waarschuwing)\b"
-    ),
-    "care": re.compile(
-        rf"\b(?:{_WASHING}|{_FORBIDDING} (?:\w+ ){{0,2}}{_MISTREATING}\w*|(?:care|washing|"
-        rf"cleaning)(?: \w+)? ?: ?-? ?\w|"
-        r"washable|store (?:it |them )?in|keep (?:it |them )?(?:dry|away)|"
-        r"professional(?:ly)? (?:\w+ )?clean\w*|"
-        r"(?:maschinen|hand)wäsche|waschbar|lavage|lavable|lavar|lavaggio|wasbaar)"
-    ),
-    "model": re.compile(
-        r"\b(?:(?:is wearing|wears) (?:an? |the )?(?:\w+ )?(?:size|\d+|x*-?(?:s|m|l|small|medium|large))\b|"
-        r"is \d')"
-    ),
-    "size": re.compile(
-        r"\b(?:(?:runs?|fits?) (?:a \w+ |slightly )?(?:small|large|big|narrow)|true to size|(?:one|"
-        r"free) size|"
-        r"siz(?:e|ing) (?:up|down)|size (?:smaller|larger)|(?:sizes?|sizing|dimensions?) ?: ?-? ?\w|"
-        r"in sizes? \w)"
-    ),
+    "safety": re.compile(rf"\b{_SAFETY}(?!\w)"),
+    "care": re.compile(rf"\b{_CARE}"),
+    "model": re.compile(rf"\b{_WORN}"),
+    "size": re.compile(rf"\b{_SIZING}"),
 }
+# A piece that is cut from a longer statement takes its "no" along.
+_DENIED = rf"(?:(?:{_FORBIDDING}|no[nt]?|without)[ -](?:an? )?)?"
 _FRAGMENTS: dict[Topic, re.Pattern[str]] = {
-    "safety": re.compile(rf"(?:{_TOPICS['safety'].pattern})(?:\s+[^\s,]+){{0,12}}"),
+    "safety": re.compile(rf"\b{_DENIED}{_SAFETY}(?!\w):?(?:\s+[^\s,]+){{0,12}}"),
     "care": re.compile(
-        rf"\b(?:(?:{_FORBIDDING}|not?) )?(?:(?:gentle|cold|normal) )?(?:{_WASHING})(?::? (?:yes|no|only|cold|"
-        rf"warm)\b)?|"
-        rf"\b{_FORBIDDING} {_MISTREATING}\w*(?: (?:dry|clean|in water))?"
+        _any(
+            rf"\b{_DENIED}(?:(?:gentle|cold|normal) )?{_WASHING}(?::? (?:yes|no|only|cold|warm)\b)?",
+            rf"\b{_FORBIDDING} {_MISTREATING}\w*(?: (?:dry|clean|in water))?",
+        )
     ),
     "size": re.compile(rf"\b{_DIMENSION}[ :-]{{1,4}}{_MEASURE.pattern}"),
 }
@@ -89,6 +94,7 @@ _ROWS: dict[Topic, re.Pattern[str]] = {
     "size": re.compile(rf"\b{_DIMENSION}$"),
 }
 _ITEM = re.compile(r",\s+(?:and |has |with )?|\s+and (?=an? )")
+_LATE_LABEL = re.compile(r"(?:key features|specifications) of .*?(?=(?:(?:wash|fabric) )?(?:care|size) ?:)")
 _SALES_TALK = re.compile(r"\b(?:buy|price|rs\.|shipping|delivery)|[$€£₹]")
 
 
@@ -105,11 +111,13 @@ def find_notices(title: str, description: str, pairs: Sequence[tuple[str, str]])
     found: dict[str, Notice] = {}
     for statement in dict.fromkeys(statements(description)):
         lower = folded(statement)
-        if is_run_on(statement) or lower.count(" ") >= MOST_WORDS or _SALES_TALK.search(lower):
+        if _needs_cutting(statement):
             notices = list(_fragments(statement, pairs))
         else:
             topic = next((topic for topic, pattern in _TOPICS.items() if pattern.search(lower)), None)
             statement = statement.lstrip("-*– ")
+            if topic and topic != "safety" and (label := _LATE_LABEL.match(folded(statement))):
+                statement = statement[label.end() :]
             notices = [Notice(topic, statement)] if topic else list(_measurements(statement, title))
         for notice in notices:
             measures = set(_MEASURE.findall(folded(notice.text)))
@@ -123,6 +131,15 @@ def find_notices(title: str, description: str, pairs: Sequence[tuple[str, str]])
             _MEASURE.fullmatch(folded(notice.text)) and any(key in other and key != other for other in found)
         )
     ]
+
+
+def _needs_cutting(statement: str) -> bool:
+    """A warning in prose, or one that opens its statement, is never cut."""
+    lower = folded(statement)
+    warning = _TOPICS["safety"].search(lower)
+    if is_run_on(statement):
+        return not warning or warning.start() > 0
+    return not warning and (lower.count(" ") >= MOST_WORDS or _SALES_TALK.search(lower) is not None)
 
 
 def _measurements(statement: str, title: str) -> Iterator[Notice]:

@@ -1,7 +1,7 @@
 """True words in a false pair: "long sleeves" from "short sleeves, long hem"."""
 
 from copylift.checks.evidence import Evidence
-from copylift.checks.phrases import NOUNS
+from copylift.checks.lexicon import NOUNS
 from copylift.checks.terms import Term
 
 _SURFACES = frozenset(
@@ -20,7 +20,7 @@ _SURFACES = frozenset(
         "coated",
     }
 )
-"""A shoe with a cushioned footbed is a cushioned shoe, but a shirt with a ribbed hem is not a ribbed shirt."""
+"""A cushioned footbed makes a cushioned shoe, but a ribbed hem makes no ribbed shirt."""
 _PLACES = frozenset({"front", "back", "side", "chest", "inner", "outer", "single", "double"})
 _DESCRIBING = frozenset({"colour", "material", "size", "shape", "feature", "part", "unknown", "claim"})
 

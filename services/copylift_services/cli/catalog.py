@@ -110,7 +110,7 @@ def _import_lines(report: "CatalogReport") -> Iterator[str]:
     counts = {
         "Variant ids, SKUs and barcodes": report.aliases,
         "Exported texts that the shop now shows": report.returned,
-        "Generated texts withdrawn as no longer true": report.withdrawn,
+        "Texts withdrawn as no longer true": report.withdrawn,
         "Duplicate rows": report.duplicates,
     }
     yield from (f"{label}: {count:,}." for label, count in counts.items() if count)

@@ -1,0 +1,1 @@
+"""True texts and planted faults, for measuring the checks."""
