@@ -131,7 +131,7 @@ def compare(folder, briefs):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path, nargs="?")
-    parser.add_argument("--products", type=int, default=200)
+    parser.add_argument("--products", type=int, default=100)
     parser.add_argument("--size", choices=["tiny", "small", "base"], default="base", help="of a built model")
     options = parser.parse_args()
     if options.workspace:

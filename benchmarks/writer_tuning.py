@@ -69,7 +69,7 @@ def timed(train, base, examples, held_out, **arguments):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--examples", type=int, default=240, help="for each of the peer's three epochs")
+    parser.add_argument("--examples", type=int, default=120, help="for each of the peer's three epochs")
     options = parser.parse_args()
     chance, base = Random(0), fetch(base_model(Settings()))
     products = [p for file in CATALOGS.values() for p in chance.sample(read_file(options.data / file), 400)]

@@ -34,7 +34,8 @@ def said(*data, **options):
         ("This boot is warm and features a wool lining.", ["This boot is warm and features a wool lining."]),
         ("80% Wool, 20% Nylon, 100% Silk. Made in U.K.", ["80% wool and 20% nylon", "is made in the U.K."]),
         ("Red boot, has a zip. Leather upper, has a bow", ["a zip", "The leather upper has a bow."]),
-        ("Rubber sole, a 1½ inch heel", ["a rubber sole", "a 1½ inch heel"]),
+        ("Mesh upper Padded collar", ["a mesh upper", "a padded collar"]),
+        ("Rubber sole, a café crème heel", ["a rubber sole", "a café crème heel"]),
         ("Rubber sole. Pair it with blue jeans, a wool hat and a scarf.", ["a rubber sole"]),
         ("Red boot, has a rubber sole, no steel cap, wool lining or spare laces.", ["a rubber sole"]),
         ("Rubber sole. Free shipping. Buy this boot online for $40. We love this boot.", ["a rubber sole"]),
@@ -91,6 +92,7 @@ JEANS = Brief("the Müller™ Jeans", "these jeans", FACTS, plural=True)
         ("<1> has <7> <7> <7>.", "These jeans have 5 pockets and a ½ zip."),
         ("<0> is made of <2>. It has <12>. <13>", "These jeans have 5 pockets."),
         ("Meet <0>. It is made of <2>. Enjoy!", "Meet the Müller™ Jeans. They have 5 pockets. Enjoy!"),
+        ("You get <7>.", "Meet the Müller™ Jeans. You get 5 pockets."),
         ("<0> is made of <2>.", None),
     ],
 )

@@ -109,7 +109,7 @@ def test_the_spending_limit_holds_across_runs_and_concurrent_requests(workspace,
 
 
 def test_requests_overlap_and_keep_to_the_rate(workspace, mock):
-    together = threading.Barrier(4, timeout=300)
+    together = threading.Barrier(4, timeout=100)
     mock.answer = lambda _: completion(str(together.wait()))
     settings = taught(
         workspace, mock.server_port, teacher_concurrency=4, teacher_requests_a_minute=1200

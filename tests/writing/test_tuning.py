@@ -34,9 +34,9 @@ def test_texts_are_learnt_in_proportion_to_their_weights(job, tmp_path):
 
 def test_a_loser_becomes_less_likely(job, tmp_path):
     fine_tune(job, tmp_path / "parent")
-    rejections = [Example("<0> boot", "", loser=TRY)] * 240
-    fine_tune(Job(tmp_path / "parent", [*job.examples, *rejections], [], 0.03), tmp_path / "child")
-    assert share_of(TRY, tmp_path / "child") < share_of(TRY, tmp_path / "parent") - 0.1
+    rejections = [Example("<0> boot", "", loser=TRY)] * 80
+    fine_tune(Job(tmp_path / "parent", rejections, [], 0.01), tmp_path / "child")
+    assert share_of(TRY, tmp_path / "child") < share_of(TRY, tmp_path / "parent") - 0.2
 
 
 def test_training_stops_once_held_out_products_gain_nothing(job, tmp_path, monkeypatch):

@@ -80,12 +80,12 @@ def test_the_seed_decides_the_drafts(with_writer):
 
 
 def test_a_batch_of_plain_data_keeps_odd_letters_care_and_required_words(writer_files):
-    boot = Product("1", "Škoda™ 靴 Boot", "Rubber sole, a 1½ inch heel, round toe. Do not tumble dry.")
+    boot = Product("1", "Škoda™ 靴 Boot", "Rubber sole, a Grip™ heel, round toe. Do not tumble dry.")
     products, order = pickle.loads(pickle.dumps(([boot], Order(4, policy=Policy(required=["ask in store"])))))
     texts = draft_batch(Decoder(writer_files, seed=0), products, order).filter("offered", "available")["text"]
     assert len(texts) == 4
     assert texts.str.contains("Škoda™ 靴 Boot").any()
-    assert texts.str.contains("a 1½ inch heel").any()
+    assert texts.str.contains("a Grip™ heel").any()
     assert texts.str.ends_with("Ask in store.\nDo not tumble dry.").all()
 
 

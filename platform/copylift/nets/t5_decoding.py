@@ -12,7 +12,7 @@ DECODER_FOLDER = "ctranslate2"
 CPU_BATCH, GPU_BATCH = 2000, 32_000
 """Prompt tokens, over the texts decoded at once. As each text ends the others' state is copied."""
 MOST_CORES = 8
-SAMPLING = {"beam_size": 1, "sampling_topk": 16, "sampling_temperature": 0.9}
+SAMPLING = {"beam_size": 1, "sampling_topk": 16, "sampling_temperature": 0.85}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

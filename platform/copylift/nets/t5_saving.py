@@ -9,7 +9,7 @@ from ctranslate2.converters import TransformersConverter
 
 from copylift.nets.pretrained import loading
 from copylift.nets.t5_alphabet import Alphabet
-from copylift.nets.t5_decoding import DECODER_FOLDER
+from copylift.nets.t5_decoding import DECODER_FOLDER, SAMPLING
 from copylift.nets.t5_examples import Job
 
 SHORTLIST = Path(DECODER_FOLDER, "vmap.txt")
@@ -36,9 +36,9 @@ def save_for_decoding(model: Any, job: Job, out: Path) -> None:
         _Converter(model, out).convert(str(out / DECODER_FOLDER), quantization="int8")
     alphabet = Alphabet(out)
     taught = {token for example in job.examples for token in alphabet.split(example.target)}
-    _write_shortlist(
-        out / SHORTLIST, taught | _inherited(job.parent / SHORTLIST), sorted(alphabet.vocabulary())
-    )
+    vocabulary = sorted(numbers := alphabet.vocabulary(), key=numbers.__getitem__)
+    commonest = vocabulary[: int(SAMPLING["sampling_topk"])]  # sampling fails with fewer than that
+    _write_shortlist(out / SHORTLIST, {*taught, *commonest, *_inherited(job.parent / SHORTLIST)}, vocabulary)
 
 
 def _inherited(shortlist: Path) -> set[str]:

@@ -74,17 +74,19 @@ class Brief:
 
     def render(self, target: str) -> str | None:
         """The text for what T5 wrote. An empty or spent slot is left out, with its sentence if need be."""
-        unspent, parts = self.slots(), _SENTENCE_END.split(target)
-        sentences = [text for part in parts if (text := self._filled(part, unspent))]
+        unspent = self.slots()
+        sentences = [text for part in _SENTENCE_END.split(target) if (text := self._filled(part, unspent))]
         if not sentences:
             return None
-        if self.facts and len(unspent.keys() - {NAME, THIS}) == len(self.facts) and _has_fact_slot(target):
-            plain = _FRAMES.get(self.facts[0].role, "{}").format(f"<{SLOTS_OF[self.facts[0].role][0]}>")
-            sentences.insert(1, self._filled(plain, unspent) or "")  # in place of all that was left out
+        told, asked = self.slots().keys() - unspent.keys(), set(map(int, SLOT.findall(target)))
+        if self.facts and told <= {NAME, THIS} and asked - {NAME, THIS}:
+            role = self.facts[0].role
+            plain = _FRAMES.get(role, "{}").format(f"<{SLOTS_OF[role][0]}>")
+            sentences.insert(1, self._filled(plain, unspent) or "")
         if sentences[0].startswith(("It ", "They ")) and THIS in unspent:
             sentences[0] = _capitalised(f"{self.this} {sentences[0].partition(' ')[2]}")
-        elif not self._filled(parts[0], self.slots()) and NAME in unspent and THIS in unspent:
-            sentences.insert(0, _capitalised(f"{self.name}."))  # in place of an opening that was left out
+        elif told and told.isdisjoint((NAME, THIS, *SLOTS_OF["story"])) and self.name.startswith("the "):
+            sentences.insert(0, f"Meet {self.name}.")
         return " ".join(sentences)
 
     def target(self, text: str) -> str:
@@ -127,10 +129,6 @@ def _gist(slot: int, words: str) -> str:
 
 def _capitalised(text: str) -> str:
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]  # "iPhone"
-
-
-def _has_fact_slot(target: str) -> bool:
-    return any(int(slot) > THIS for slot in SLOT.findall(target))
 
 
 def _take(slot: int, unspent: dict[int, str]) -> str | None:

@@ -88,7 +88,7 @@ def _short_name(name: str, brand: str, described_as: str | None) -> str:
     short = _AUDIENCE.sub("", name[len(brand) :].lstrip(" -:")) if begins_with_brand else name
     if not re.match(r"[^\W\d]|\d+\S* \w", short) or re.match(r"(?:by|and|for|x)\b", short, re.IGNORECASE):
         return name
-    short = described_as or short
+    short = described_as or short.removeprefix("The ")
     return (
         f"{short} from {brand}"
         if brand and brand.lower().removeprefix("the ") not in short.lower()

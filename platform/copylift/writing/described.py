@@ -44,8 +44,8 @@ _HEADING = re.compile(
 _HAS = re.compile(r"(?:,\s*|\s)(?:and\s+)?(?:has|have|features|featuring)\s+", re.IGNORECASE)
 _FITS = re.compile(r"\s(?:for|fits|compatible)\s", re.IGNORECASE)
 _SHARE = re.compile(r"(?:([A-Za-z]+):? )?(\d+(?:\.\d)?)% ?([A-Za-z]+(?:[ -][A-Za-z]+){0,2})")
-_LOST_BREAK = re.compile(r"(?<=[a-z]{3})(?:(?=\d+ [a-z])| (?=(?:Two|Three|Four|Five) [a-z]))")
-_NEXT_LABEL = re.compile(r"(?<=[^\s:]) (?=[A-Z][a-z]+(?: [a-z]+| For)? ?:)")
+_LOST_BREAK = re.compile(r"\n|(?<=[a-z]{3}) (?=(?:Two|Three|Four|Five) [a-z])")
+_AFTER_A_NOUN = re.compile(r"\b([a-z]+) (?=[A-Z][a-z]+ed [a-z])")
 _OF_THE_MAKER = re.compile(
     r"\b(?:designers?|label|brand|collections?|founder|company|her|his|pieces|designs)\b"
 )
@@ -72,10 +72,9 @@ def described_facts(statements: Sequence[str], title: str) -> Iterator[Fact]:
 
 
 def _lines(statement: str) -> list[str]:
-    """Exports lose line breaks: "Colour: White Pattern: Textured"."""
-    label, colon, rest = statement.partition(":")
-    first, *others = _NEXT_LABEL.split(rest)
-    return [line for part in (label + colon + first, *others) for line in _LOST_BREAK.split(part)]
+    """Exports lose line breaks: "Synthetic upper Cushioned footbed"."""
+    statement = _AFTER_A_NOUN.sub(lambda noun: f"{noun[1]}\n" if is_part(noun[1]) else noun[0], statement)
+    return _LOST_BREAK.split(statement)
 
 
 def own_name(statement: str, title: str) -> str | None:

@@ -83,7 +83,7 @@ def _part(value: str, noun: str) -> str:
 
 
 def _telling_fact(label: str, value: str) -> Fact | None:
-    said = lowered(joined(value))
+    said = re.sub(r"(?<=boy)'s|(?<=girl)'s", "s", lowered(joined(value))).replace("men's", "men")
     if said in ("yes", "true"):
         if QUALITY.fullmatch(label):
             return Fact("predicate", f"is {label}")
@@ -91,7 +91,11 @@ def _telling_fact(label: str, value: str) -> Fact | None:
     if QUALITY.fullmatch(said):
         return Fact("predicate", f"is {said}")
     if re.fullmatch(r"(?:main |body |outer )?(?:material|fabric)s?(?: type| composition)?", label):
-        return Fact("material", said) if _WORDY.search(said) and "outer" not in label else _outer(said)
+        return (
+            Fact("material", said.replace("wooden", "wood"))
+            if _WORDY.search(said) and "outer" not in label
+            else _outer(said)
+        )
     if re.fullmatch(r"colou?rs?(?: name)?", label):
         return Fact("predicate", f"comes in {said}") if _WORDY.search(said) else None
     if re.fullmatch(r"(?:ideal|suitable|designed|recommended) for", label):
@@ -122,6 +126,6 @@ def _line(label: str, value: str) -> Fact | None:
     label = label.removeprefix("other ")
     is_plain = re.fullmatch(r"[a-z]+(?: [a-z]+){0,2}", label) and _WORDY.search(value)
     is_obvious = re.search(r"^(?:product )?type$|gender|packag|organic|box", label)
-    if is_plain and not is_obvious and value.lower() not in ("yes", "true"):
+    if is_plain and not is_obvious and value.lower() not in ("yes", "true", label):
         return Fact("note", f"{label.capitalize()}: {value}.")
     return None
