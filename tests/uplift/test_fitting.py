@@ -115,7 +115,9 @@ def test_categories_may_differ_in_taste():
 
 
 def test_properties_that_sell_are_found_by_category_with_intervals():
-    table = counts(lambda n: {"fine": 1.0, "fine you": 1.3 if n % 2 else 1.0, "fine, dry": 1.0, "fine dry": 1.0})
+    table = counts(
+        lambda n: {"fine": 1.0, "fine you": 1.3 if n % 2 else 1.0, "fine, dry": 1.0, "fine dry": 1.0}
+    )
     found = fitted(table.with_columns(category=(NUMBER % 2).cast(pl.String))).properties
     marks = {row["category"]: row for row in found.filter(property="you or your").to_dicts()}
     assert 0.1 < marks["1"]["low"] < 0.3 < marks["1"]["high"]
