@@ -1,6 +1,6 @@
 """Five rounds in the simulated shop: the default, the published recipe, and Thompson sampling with no model.
 
-python -m benchmarks.rounds [--seeds 5] [--traffic 1.0]
+python -m benchmarks.rounds [--seeds 5] [--traffic 1.0 0.1]
 
 All three get the same shoppers, drafts and A/B test. The library's own functions allot, learn, gate and
 decide, in memory. The drafts are composed from each product's facts and no T5 is retrained, so this measures
@@ -27,7 +27,7 @@ from copylift.nets.encoder import CachingEncoder
 from copylift.nets.pretrained import fetch
 from copylift.settings import SMALL_ENCODER
 from copylift.simulation.catalog import generate_catalog
-from copylift.simulation.demo import MOST_VISITS
+from copylift.simulation.demo import VISITS_PER_PRODUCT
 from copylift.simulation.shop import Shop
 from copylift.stats.allocation import by_thompson, evenly
 from copylift.uplift.causal import check_scores
@@ -40,7 +40,7 @@ from copylift.writing.composing import compose
 ROUNDS, CANDIDATES = 5, 4
 PERIODS, TEST = (range(3), range(3, 7)), range(7, 11)
 TEXT = ["product_id", "copy_id", "text"]
-CATALOG = generate_catalog()
+CATALOG = generate_catalog(150)
 PRODUCTS = [Product(key, title, text, {"category": kind}) for key, title, text, kind in CATALOG.iter_rows()]
 FIRST = with_copy_ids(CATALOG.select("product_id", text="description"))[TEXT]
 ABOUT = CATALOG.select("product_id", "category", about=pl.format("{}. {}", "title", "category"))
@@ -190,9 +190,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=101)
-    parser.add_argument("--traffic", type=float, default=1.0, help="a share of the demo's")
+    parser.add_argument(
+        "--traffic", type=float, nargs="+", default=[1.0, 0.1], help="a share of the demo's for each product"
+    )
     options = parser.parse_args()
-    visits, means = round(MOST_VISITS * options.traffic), {}
+    for traffic in options.traffic:
+        compare(round(VISITS_PER_PRODUCT * len(PRODUCTS) * traffic), options)
+
+
+def compare(visits, options):
+    means = {}
     print(f"Simulated: the true lift of the live copy after each round, at {visits:,} visits a day")
     for method in (Default, Paper, NoModel):
         finals = []

@@ -45,7 +45,7 @@ class Fussy(Shop):
 
     def effects(self, copy):
         short = (copy["text"].str.len_chars() / 120).log().clip(-1, 1)
-        return (super().effects(copy) - short).alias("effect")
+        return (super().effects(copy) - 2 * short).alias("effect")
 
 
 def play(traffic):
@@ -90,6 +90,7 @@ def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, monk
         except KilledError:
             continue
 
+    assert read_rounds(with_writer)[0].failed_checks == []
     assert len(interrupted) == 2
     assert killed == list(runner.STEPS)
     assert len(drafted) == len(set(drafted)) == 2 * PRODUCTS
