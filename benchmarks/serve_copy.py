@@ -19,13 +19,15 @@ import psutil
 
 from benchmarks.serve_load import latencies, top_rate
 from benchmarks.serve_peer import peer
-from copylift.catalog.copy import add_versions, create_copy_set, make_live, read_copy
+from copylift.catalog.copy import add_versions, create_copy_set, make_live, read_copy, with_copy_ids
 from copylift.catalog.importing import load_catalog
 from copylift.experiments import lifecycle, registry
 from copylift.experiments.plan import Plan
 from copylift.serving.switch import set_original_only
 from copylift.settings import Settings
 from copylift.simulation.catalog import generate_catalog
+from copylift.store.bulk import copy_in
+from copylift.store.schema import catalog as tables
 from copylift.store.workspace import open_workspace
 from tests.api.running import serving, until
 from tests.catalog.stored import approve
@@ -36,18 +38,30 @@ ROUNDS, SECONDS = 3, 3
 
 def stock(workspace, products):
     """Descriptions of about 400 bytes, and a second text for each tested product."""
-    with workspace.engine.connect() as connection:
-        if connection.exec_driver_sql("SELECT count(*) FROM copy_sets").scalar():
-            return
     kinds = generate_catalog(1000).with_columns(pl.col("description").repeat_by(5).list.join(" "))
-    catalog = kinds[np.arange(products) % 1000].with_columns(
-        product_id=pl.format("P{}", pl.int_range(products))
-    )
-    load_catalog(workspace, catalog.iter_slices(50_000), "simulated")
-    with workspace.engine.begin() as connection:
-        texts = catalog.head(MOST_TESTED).select("product_id", text="New. " + pl.col("description"))
-        create_copy_set(connection, "new", approve(connection, add_versions(connection, texts, "import")))
-        connection.exec_driver_sql("ANALYZE products, copy_versions, live_copy, copy_set_members")
+
+    def catalog(start, end):
+        return kinds[np.arange(start, end) % 1000].with_columns(
+            product_id=pl.format("P{}", pl.int_range(start, end))
+        )
+
+    with workspace.engine.connect() as connection:
+        held = connection.exec_driver_sql("SELECT count(*) FROM products").scalar()
+    if not held:
+        held = min(products, MOST_TESTED)
+        load_catalog(workspace, catalog(0, held), "simulated")
+        with workspace.engine.begin() as connection:
+            texts = catalog(0, held).select("product_id", text="New. " + pl.col("description"))
+            create_copy_set(connection, "new", approve(connection, add_versions(connection, texts, "import")))
+            connection.exec_driver_sql("ANALYZE products, copy_versions, live_copy, copy_set_members")
+    with (
+        workspace.engine.begin() as connection
+    ):  # the rest go straight into the two tables that a server reads
+        for start in range(held, products, MOST_TESTED):
+            rows = catalog(start, min(start + MOST_TESTED, products)).drop("category")
+            copy_in(connection, tables.products, rows.with_columns(attributes=pl.lit("{}")))
+            own = with_copy_ids(rows.select("product_id", text="description"))
+            copy_in(connection, tables.live_copy, own.drop("text"))
 
 
 def start_test(connection):

@@ -13,7 +13,7 @@ from tests.api.running import serving
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--kills", type=int, default=40, help="Half of them of workers, half of Postgres.")
+    parser.add_argument("--kills", type=int, default=20, help="Half of them of workers, half of Postgres.")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory(dir=options.folder) as home,

@@ -15,7 +15,7 @@ import requests
 
 from copylift.events import activity, rollups
 from copylift.store import keeper
-from copylift.store.database import OUTAGES
+from copylift.store.database import is_outage
 from tests.api.running import until
 
 
@@ -53,8 +53,11 @@ class Senders:
     def refresh(self):
         """A reader counts events meanwhile, as dashboards do."""
         while not self.stopping.wait(2):
-            with suppress(*OUTAGES):
+            try:
                 rollups.refresh(self.api.workspace)
+            except Exception as error:
+                if not is_outage(error):
+                    raise
 
 
 def kill_postgres(workspace, whole):

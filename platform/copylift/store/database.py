@@ -32,6 +32,13 @@ OUTAGES = (
 )
 
 
+def is_outage(error: BaseException | None) -> bool:
+    """A server that dies in mid-reply may also show as a bare DatabaseError, or another error's cause."""
+    if error is None:
+        return False
+    return isinstance(error, OUTAGES) or type(error) is psycopg2.DatabaseError or is_outage(error.__cause__)
+
+
 def parse_url(text: str) -> URL:
     try:
         url = make_url(text)

@@ -15,7 +15,7 @@ from typing import Any
 from granian.rsgi import RSGIProtocolError
 
 from copylift.errors import InputError, NotReadyError
-from copylift.store.database import OUTAGES
+from copylift.store.database import is_outage
 from copylift.store.workspace import open_workspace
 from copylift_services.api import copy, events, flags, health, site
 from copylift_services.api.http import FAILURES, OPEN, Refusal, Reply, Request
@@ -66,7 +66,9 @@ class Worker:
                     service = Service(workspace, Metrics(launch.folder), launch.site)
                     self._stack = stack.pop_all()
                     return service
-            except OUTAGES:
+            except Exception as error:
+                if not is_outage(error):
+                    raise
                 _log.error("Waiting for the database")
                 time.sleep(RETRY_SECONDS)
 
@@ -130,7 +132,7 @@ def _by_prefix(path: str) -> Route:
 def refusal_for(error: BaseException, route: str) -> Refusal:
     if isinstance(error, Refusal):
         return error
-    if isinstance(error, OUTAGES):
+    if is_outage(error):
         return Refusal(503, "unavailable", "The database is not answering. Try again shortly.")
     if isinstance(error, InputError):
         return Refusal(400, "invalid_request", str(error))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from copylift.access.tickets import Tickets
 from copylift.events.arrivals import Receipt, Submission, receive
-from copylift.store.database import OUTAGES
+from copylift.store.database import is_outage
 from copylift.store.workspace import Workspace
 from copylift_services.api.http import FAILURES, Refusal
 
@@ -69,7 +69,7 @@ class Intake:
                 self._thread, receive, self._workspace, submissions, self._tickets
             )
         except FAILURES as error:
-            if len(group) > 1 and not isinstance(error, OUTAGES):  # one request must not cost the others
+            if len(group) > 1 and not is_outage(error):  # one request must not cost the others
                 await self._commit(group[: len(group) // 2])
                 await self._commit(group[len(group) // 2 :])
             for waiting in group:

@@ -18,7 +18,7 @@ from copylift.serving.flags import Flag, read_flags
 from copylift.serving.shelves import Update
 from copylift.serving.storefront import Storefront
 from copylift.serving.switch import original_since
-from copylift.store.database import OUTAGES
+from copylift.store.database import is_outage
 from copylift.store.workspace import Workspace
 from copylift_services.api.gate import Gate
 from copylift_services.api.http import FAILURES, Refusal, encode
@@ -143,7 +143,7 @@ class Service:
                     work()
                 except FAILURES as error:
                     if not failing and not self._stopping.is_set():
-                        outage = isinstance(error, OUTAGES)
+                        outage = is_outage(error)
                         cause = "The database is down" if outage else "Unexpected failure"
                         _log.error(cause, exc_info=not outage, extra={"fields": {"task": name}})
                     failing = True
