@@ -56,6 +56,7 @@ def read_half(data: Path, half: int) -> Catalogs:
 
 
 def true_texts(catalogs: Catalogs, *styles: str) -> list[tuple[Product, str]]:
+    """The style `seen` marks texts of held-out products that have led to a change in the rules."""
     with (Path(__file__).parent / "checks_cases" / "true_texts.tsv").open(encoding="utf-8") as file:
         rows = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1:]
     return [

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from copylift.catalog.policy import read_policy, store_policy
 from copylift.catalog.rechecking import Recheck, recheck_all
+from copylift.catalog.text import any_to_text
 from copylift.checks.policy import Policy
 from copylift.errors import InputError
 from copylift.files.tables import read_table
@@ -59,7 +60,7 @@ def read_phrases(path: Path) -> list[str]:
     table = read_table(
         path, required=["phrase"], aliases={"phrase": ("phrases", "word", "words", "term", "terms")}
     )
-    return [phrase for phrase in as_text(table["phrase"]).drop_nulls() if phrase.strip()]
+    return list(filter(None, map(any_to_text, as_text(table["phrase"]).drop_nulls())))
 
 
 def _keys(phrases: Iterable[str]) -> set[str]:

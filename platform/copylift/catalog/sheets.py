@@ -86,8 +86,8 @@ def read_sheet(
     """In one transaction. A row whose `text` was changed is an edit, unless its `decision` rejects it."""
     table = open_table(
         path,
-        required=("copy_id", "decision"),
-        known=("text", "note", "seen"),
+        required=("copy_id", "decision", "text"),  # or a renamed column would lose its edits unseen
+        known=("note", "seen"),
         aliases={"note": ("notes", "comment", "comments"), "decision": ("verdict", "approved", "approve")},
         column_map=column_map,
     )
@@ -140,7 +140,7 @@ def _enter(
             reasons[row] = f"the decision '{answer[:40]}' is not approve, reject or edit"
         elif action == "edit" and not is_rewritten:
             reasons[row] = "the decision is edit, but the text is as it was. Change the text, or approve it"
-        elif action == "approve" and not wording and "text" in rows.columns:
+        elif action == "approve" and not wording:
             reasons[row] = "the text was erased. To drop it, reject it"
         else:
             action = "edit" if is_rewritten and action != "reject" else action or "edit"

@@ -25,7 +25,7 @@ _NOT_INCLUDED = re.compile(
 )
 _NO = frozenset({"no", "false", "none", "n", "0", "nil", "na", "n/a"})
 _YES = frozenset({"yes", "true", "y"})
-_LABEL_UNIT = re.compile(r"\b(mm|cm|ml|kg|g|grams|oz|lbs?|inch(?:es)?|litres|liters|watts)\)?$")
+_LABEL_UNIT = re.compile(r"\b(mm|cm|ml|kg|g|grams|oz|lbs?|inch(?:es)?|litres|liters|watts|gsm|w|v)\)?$")
 _BRAND = re.compile(r"(?:product )?(?:brand|vendor|manufacturer)(?: name)?")
 _FILING = re.compile(r"\b(?:tags?|categor\w+|collections?|keywords?)\b")
 _COMPOUND = re.compile(r"[A-Za-z]*[a-z]{2}[A-Z][A-Za-z]+")

@@ -97,6 +97,10 @@ def _is_another_items(term: Term, noun: Term, evidence: Evidence) -> bool:
     )
 
 
+def _is_counted(term: Term, evidence: Evidence) -> bool:
+    return any(key.isdigit() and evidence.go_together(key, term.key) for key in evidence.groups)
+
+
 def _miscounted(number: Term, evidence: Evidence) -> Term | None:
     heads = [head for head in number.heads if head.role != "unknown" or head.key in evidence.groups]
     after = [
@@ -131,6 +135,7 @@ def _miscounted(number: Term, evidence: Evidence) -> Term | None:
         if not any(evidence.go_together(number.key, head.key) for head in heads):
             return None if number.loose and heads[0].start < number.start and not after else heads[-1]
         kinds = [term for term in after if term.role == "shape" and term.key in evidence.groups]
+        kinds = [term for term in kinds if term.key not in _PLACES or _is_counted(term, evidence)]
         return next((term for term in kinds if not evidence.go_together(number.key, term.key)), None)
     if not after or any(evidence.go_together(number.key, term.key) for term in after):
         return None

@@ -133,7 +133,7 @@ def _bind(phrases: list[_Phrase]) -> None:
                 elif term not in heads and (describes_subject or label):
                     term.heads = subject
                     term.loose |= loose
-                elif term.role == "part" and (label or phrase.follows_only("with", "article")):
+                elif term.role == "part" and (label or phrase.follows_only("with", "in", "article")):
                     # "Closure: zip" is a zip closure, and "a waist with a drawstring" a drawstring waist.
                     term.heads = label or tuple(one for one in earlier[-1:] if one.role == "part")
                     term.loose = True

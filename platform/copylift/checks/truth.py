@@ -86,7 +86,7 @@ def _find_fault(terms: list[Term], at: int, statement: str, facts: Facts) -> Fau
         return ("colour", UNSUPPORTED)
     is_capital = statement[term.start].isupper()
     if term.role not in CONTENT or term.role in ("whole", "measure", "name"):
-        is_new = is_capital and is_name(terms, at, statement) and term.word not in evidence.spelled
+        is_new = is_capital and is_name(terms, at, statement) and not _is_spelled(term, evidence)
         return ("brand", UNSUPPORTED) if is_new else None
     if term.key in evidence.groups:
         is_doubtful = term.far_from_denial or term.role in ("thing", "unknown") or term.key in evidence.denied
@@ -104,6 +104,10 @@ def _find_fault(terms: list[Term], at: int, statement: str, facts: Facts) -> Fau
             return None if is_prose(terms, at, evidence) else ("feature", UNSUPPORTED)
         return None if term.word in GRAMMAR.get(facts.language, ()) else ("feature", UNSUPPORTED)
     return _unsupported(terms, at, evidence)
+
+
+def _is_spelled(term: Term, evidence: Evidence) -> bool:
+    return term.word.removesuffix("'s") in evidence.spelled
 
 
 def _says_nothing(terms: list[Term], at: int, evidence: Evidence) -> bool:
