@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from benchmarks.serve_load import latencies, top_rate
+from benchmarks.serve_load import idle_server, latencies, top_rate
 from benchmarks.serve_peer import peer
 from copylift.catalog.copy import add_versions, create_copy_set, make_live, read_copy, with_copy_ids
 from copylift.catalog.importing import load_catalog
@@ -106,8 +106,16 @@ def compare(api, folder, products, key, cores):
     ours, theirs = map(median, zip(*rates, strict=True))
     print(f"requests/s: ours {ours:,.0f}, the peer {theirs:,.0f}, ratio {ours / theirs:.2f}; rounds {rates}")
     pin(api, cores)
-    taken = np.percentile(latencies(api.port, requests, ours / 2, 10), [50, 99, 99.9]) * 1000
-    print("at {:,.0f}/s: p50 {:.2f} ms, p99 {:.2f} ms, p99.9 {:.2f} ms".format(ours / 2, *taken))
+    return ours
+
+
+def time_answers(api, products, rate):
+    """Beside a server that does nothing, which shows the machine's own pauses."""
+    requests = pages(api.public, products)
+    with idle_server() as idle_port:
+        for name, port in (("ours", api.port), ("an idle server", idle_port)):
+            taken = np.percentile(latencies(port, requests, rate, 6), [50, 90, 99]) * 1000
+            print("{} at {:,.0f}/s: p50 {:.1f} ms, p90 {:.1f} ms, p99 {:.1f} ms".format(name, rate, *taken))
 
 
 def time_changes(api, key):
@@ -142,6 +150,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--products", type=int, default=100_000)
     parser.add_argument("--measure", nargs="*", choices=["rate", "changes"], default=["rate", "changes"])
+    parser.add_argument("--rate", type=float, help="For latency, where the top rate is not measured.")
     options = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     with open_workspace(Settings(home=options.folder / f"catalog-{options.products}")) as workspace:
@@ -155,7 +164,9 @@ def main():
             memory = psutil.Process(api.workers()[0]).memory_info().rss
             print(f"{options.products:,} products: ready in {took:.1f} s, {memory >> 20} MB")
             if "rate" in options.measure:
-                compare(api, options.folder, options.products, key, cores)
+                options.rate = compare(api, options.folder, options.products, key, cores) / 2
+            if options.rate:
+                time_answers(api, options.products, options.rate)
             if "changes" in options.measure:
                 time_changes(api, key)
 

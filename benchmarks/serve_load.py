@@ -2,10 +2,13 @@
 
 import asyncio
 import gc
+import multiprocessing
 import re
+import socket
 import subprocess
 import time
 from collections import deque
+from contextlib import contextmanager
 
 import numpy as np
 import uvloop
@@ -46,6 +49,38 @@ class Connection(asyncio.Protocol):
             assert head[9:12] == b"200", self.received
             self.received = b""
             self.answered(self)
+
+
+class Idle(asyncio.Protocol):
+    def connection_made(self, transport):
+        self.transport = transport
+
+    def data_received(self, data):
+        self.transport.write(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n{}")
+
+
+def _stay_idle(listener, started):
+    async def run():
+        server = await asyncio.get_running_loop().create_server(Idle, sock=listener)
+        started.set()
+        await server.serve_forever()
+
+    uvloop.run(run())
+
+
+@contextmanager
+def idle_server():
+    """Yields the port of a process that answers everything with two bytes."""
+    context = multiprocessing.get_context("fork")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        started = context.Event()
+        process = context.Process(target=_stay_idle, args=(listener, started))
+        process.start()
+        try:
+            started.wait()
+            yield listener.getsockname()[1]
+        finally:
+            process.kill()
 
 
 def latencies(port, requests, rate, seconds):
