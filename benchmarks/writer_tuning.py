@@ -1,7 +1,7 @@
 """How soon fine-tuning reaches the held-out loss of a default `Seq2SeqTrainer`, on the same examples.
 
-The peer runs as it comes, and again with a learning rate that suits the task. Ours is given twice as
-many examples each time until its loss is as low. Times include loading and saving the model.
+The peer runs as it comes or, with `--rate`, for one epoch at that learning rate. Ours is given twice as many
+examples each time until its loss is as low. Times include loading and saving the model.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 import torch
+from accelerate.state import AcceleratorState
 from transformers import (
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
@@ -31,7 +32,7 @@ from copylift.settings import Settings
 from copylift.writing.base_model import base_model
 from copylift.writing.training import FIRST_RATE
 
-HELD_OUT = 96
+HELD_OUT = 64
 
 
 def held_out_loss(folder, held_out):
@@ -53,6 +54,7 @@ def peer(base, examples, out, **arguments):
     trainer.remove_callback(PrinterCallback)
     trainer.train()
     trainer.save_model()
+    AcceleratorState._reset_state(reset_partial_state=True)  # or ours would inherit its precision
 
 
 def ours(base, examples, out):
@@ -69,27 +71,29 @@ def timed(train, base, examples, held_out, **arguments):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--examples", type=int, default=120, help="for each of the peer's three epochs")
+    parser.add_argument("--examples", type=int, default=400)
+    parser.add_argument("--rate", type=float)
     options = parser.parse_args()
     chance, base = Random(0), fetch(base_model(Settings()))
-    products = [p for file in CATALOGS.values() for p in chance.sample(read_file(options.data / file), 400)]
+    products = [
+        product
+        for file in CATALOGS.values()
+        for product in chance.sample(read_file(options.data / file), 200)
+    ]
     briefs = briefs_of(chance.sample(products, len(products)))
     held_out = examples_of(briefs[:HELD_OUT], HELD_OUT, chance)
-    examples = examples_of(briefs[HELD_OUT:], 3 * options.examples, chance)
-    runs = [(count := 45, *timed(ours, base, examples[:count], held_out))]
-    for name, given, arguments in [
-        ("default", examples[: options.examples], {}),
-        ("rate 1e-3, one epoch", examples, {"learning_rate": 1e-3, "num_train_epochs": 1}),
-    ]:
-        seconds, loss = timed(peer, base, given, held_out, **arguments)
-        print(f"Seq2SeqTrainer, {name}: loss {loss:.3f} in {seconds:.1f} s", flush=True)
-        while runs[-1][2] > loss and count < len(examples):
-            runs.append((count := 2 * count, *timed(ours, base, examples[:count], held_out)))
-        seen, our_seconds, our_loss = next((run for run in runs if run[2] <= loss), runs[-1])
+    examples = examples_of(briefs[HELD_OUT:], options.examples, chance)
+    arguments = {"learning_rate": options.rate, "num_train_epochs": 1} if options.rate else {}
+    seconds, loss = timed(peer, base, examples, held_out, **arguments)
+    print(f"Seq2SeqTrainer {arguments or 'by default'}: loss {loss:.3f} in {seconds:.1f} s", flush=True)
+    for count in (len(examples) // 4, len(examples) // 2, len(examples)):
+        our_seconds, our_loss = timed(ours, base, examples[:count], held_out)
         verdict = f"{seconds / our_seconds:.1f}× as fast" if our_loss <= loss else "not reached"
         print(
-            f"  copylift, {seen} examples: loss {our_loss:.3f} in {our_seconds:.1f} s, {verdict}", flush=True
+            f"copylift, {count} examples: loss {our_loss:.3f} in {our_seconds:.1f} s, {verdict}", flush=True
         )
+        if our_loss <= loss:
+            break
 
 
 if __name__ == "__main__":

@@ -125,6 +125,7 @@ class _Choice:
             if fact.role == "story" and not self._has_slot(fact):
                 fact = Fact("note", fact.words)
             stated = set(fact_words(_STOCK_WORDS.sub("", fact.words)))
+            stated = stated or ({fact.words} if fact.role == "part" else stated)
             news = len(stated - self._said - known)
             is_news = 2 * news >= len(stated) > 0 or news > 2
             if is_news and self._has_slot(fact) and _is_true(fact.sentence(), self._source, self._policy):
