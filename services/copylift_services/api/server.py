@@ -40,7 +40,7 @@ class Launch:
 class _Server(MPServer):
     def _respawn_workers(self, *arguments: Any, **options: Any) -> None:
         """Granian would stop the healthy workers too, if one died twice within seconds."""
-        super()._respawn_workers(*arguments, **options)  # type: ignore[no-untyped-call]
+        super()._respawn_workers(*arguments, **options)
         self.respawned_wrks.clear()
         time.sleep(RESPAWN_SECONDS)
 
