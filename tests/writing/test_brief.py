@@ -32,8 +32,16 @@ def said(*data, **options):
         ),
         ("Red boot, has a shoulder straps, unlined", ["shoulder straps", "is unlined"]),
         ("This boot is warm and features a wool lining.", ["This boot is warm and features a wool lining."]),
-        ("80% Wool, 20% Nylon, 100% Silk. Made in U.K.", ["80% wool and 20% nylon", "is made in the U.K."]),
+        (
+            "80% Wool, 20% Nylon, Lining 100% Silk. Made in U.K.",
+            ["80% wool and 20% nylon", "is made in the U.K."],
+        ),
         ("Red boot, has a zip. Leather upper, has a bow", ["a zip", "The leather upper has a bow."]),
+        ("100% Silk, 100% Cotton.", ["100% Silk, 100% Cotton."]),
+        ("Rubber sole. One loop on the back, has two straps", ["a rubber sole"]),
+        ("Red boot, has a hooded, 2 buckles, a woven border Heel Cap", ["2 buckles"]),
+        ("Front hook and eye closures at sides", ["front hook and eye closures at sides"]),
+        ("Rubber sole. Pattern: Printed Suitable For: hiking", ["a rubber sole"]),
         ("Mesh upper Padded collar", ["a mesh upper", "a padded collar"]),
         ("Rubber sole, a café crème heel", ["a rubber sole", "a café crème heel"]),
         ("Rubber sole. Pair it with blue jeans, a wool hat and a scarf.", ["a rubber sole"]),
@@ -73,11 +81,28 @@ def test_one_variants_colour_and_a_banned_word_are_left_out():
     assert said(*data, policy=Policy(banned=["cheap"])) == ["a padded collar", "comes in green and red"]
 
 
-def test_a_product_has_two_names():
-    brief = make_brief(
-        Facts("Alto Men Blue Slim Jeans - 32", "Blue slim jeans, has 5 pockets", {"brand": "Alto"})
-    )
-    assert (brief.name, brief.this) == ("the Alto Men Blue Slim Jeans", "these blue slim jeans from Alto")
+@pytest.mark.parametrize(
+    ("title", "description", "name", "this"),
+    [
+        (
+            "Alto Men Blue Jeans - 32",
+            "Blue slim jeans",
+            "the Alto Men Blue Jeans",
+            "these blue slim jeans from Alto",
+        ),
+        ("Alto Vase - 16 cm", "", "the Alto Vase (16 cm)", "this Vase from Alto (16 cm)"),
+        (
+            "Alto Zip Around Wallet",
+            "Red zip around wallet",
+            "the Alto Zip Around Wallet",
+            "this Zip Around Wallet from Alto",
+        ),
+        ("Alto Cats With Hats Mug", "", "the Alto Cats With Hats Mug", "this Cats With Hats Mug from Alto"),
+    ],
+)
+def test_a_product_has_two_names(title, description, name, this):
+    brief = make_brief(Facts(title, description, {"brand": "Alto"}))
+    assert (brief.name, brief.this) == (name, this)
 
 
 FACTS = (Fact("part", "5 pockets"), Fact("part", "a ½ zip"), Fact("predicate", "is lined"))
@@ -92,6 +117,7 @@ JEANS = Brief("the Müller™ Jeans", "these jeans", FACTS, plural=True)
         ("<1> has <7> <7> <7>.", "These jeans have 5 pockets and a ½ zip."),
         ("<0> is made of <2>. It has <12>. <13>", "These jeans have 5 pockets."),
         ("Meet <0>. It is made of <2>. Enjoy!", "Meet the Müller™ Jeans. They have 5 pockets. Enjoy!"),
+        ("Why? It has <7>. Try <1>.", "Why? Try these jeans. They have 5 pockets."),
         ("You get <7>.", "Meet the Müller™ Jeans. You get 5 pockets."),
         ("<0> is made of <2>.", None),
     ],

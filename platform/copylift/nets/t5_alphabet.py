@@ -43,7 +43,7 @@ class Alphabet:
         return "".join(self._slots.get(token, token) for token in tokens).replace("▁", " ").strip()
 
     def numbers(self, text: str) -> list[int]:
-        return [self._tokenizer.token_to_id(token) for token in self.split(text)]
+        return [self._tokenizer.token_to_id(token) or 0 for token in self.split(text)]
 
     def can_spell(self, text: str) -> bool:
         return self.join(self.split(text, MOST_TOKENS)[:-1]).split() == text.split()
@@ -53,4 +53,4 @@ class Alphabet:
 
     def _pieces(self, text: str) -> list[str]:
         numbers = self._tokenizer.encode(text.strip(), add_special_tokens=False).ids
-        return [self._tokenizer.id_to_token(number) for number in numbers]
+        return [self._tokenizer.id_to_token(number) or "" for number in numbers]

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import torch
 from accelerate import Accelerator
+from torch.multiprocessing.spawn import start_processes
 from transformers import AutoModelForSeq2SeqLM
 
 from copylift.nets.precision import has_fast_bfloat16
@@ -46,7 +47,7 @@ def fine_tune(
         progress(f"Fine-tuning T5 in {processes} processes", 0, None)
         with tempfile.TemporaryDirectory() as meeting:
             arguments = (processes, Path(meeting, "meeting"), job, out, checkpoint)
-            torch.multiprocessing.start_processes(_train_share, arguments, processes)
+            start_processes(_train_share, arguments, processes)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return msgspec.json.decode((out / RESULT).read_bytes(), type=Tuned)

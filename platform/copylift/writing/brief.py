@@ -83,7 +83,11 @@ class Brief:
             role = self.facts[0].role
             plain = _FRAMES.get(role, "{}").format(f"<{SLOTS_OF[role][0]}>")
             sentences.insert(1, self._filled(plain, unspent) or "")
-        if sentences[0].startswith(("It ", "They ")) and THIS in unspent:
+        named = [at for at, text in enumerate(sentences) if self.name[1:] in text or self.this[1:] in text]
+        pronouns = [at for at, text in enumerate(sentences) if text.startswith(("It ", "They "))]
+        if named and pronouns and pronouns[0] < named[0]:
+            sentences.insert(pronouns[0], sentences.pop(named[0]))
+        elif pronouns[:1] == [0] and THIS in unspent:
             sentences[0] = _capitalised(f"{self.this} {sentences[0].partition(' ')[2]}")
         elif told and told.isdisjoint((NAME, THIS, *SLOTS_OF["story"])) and self.name.startswith("the "):
             sentences.insert(0, f"Meet {self.name}.")

@@ -23,6 +23,7 @@ ENOUGH_FACTS = 3
 _AFTERTHOUGHT = re.compile(r"\s+[-–—|]\s|\s*[(\[]")
 _STOCK_WORDS = re.compile(r"^(?:comes in|is made in|is (?:ideal|suitable|designed) for|measures|weighs) ")
 _COLOUR_LABELS = ("color", "colour")
+_SIZE = re.compile(r"\b(\d[\d.]* ?(?:[cm]m|inch|ml|L|k?g)|SPF ?\d+)\b")
 _AUDIENCE = re.compile(r"^(?:(?:baby|men|women|boy|girl|kid|unisex)(?:'?s|s')?\s+)+", re.IGNORECASE)
 
 
@@ -38,10 +39,12 @@ def make_brief(facts: Facts, policy: Policy = NO_POLICY, language: str = ENGLISH
     name = _name(facts.title)
     brand = next((value for label, value in pairs if label.endswith(("brand", "vendor"))), "")
     described_as = own_name(statements[0], name) if statements else None
-    plural = is_plural(head(name))
+    plural = is_plural(head(name)) and (" With " not in name or is_plural(name.split()[-1]))
     short = _short_name(name, brand, described_as)
     this = f"the {short}" if short.startswith(f"{name} from") else f"{'these' if plural else 'this'} {short}"
-    names = [words for words in (f"the {name}", this) if _is_true(f"Meet {words}.", facts, policy)]
+    size = _SIZE.search(facts.title.partition(name)[2])
+    names = [f"{words} ({size[1]})" if size else words for words in (f"the {name}", this)]
+    names = [words for words in names if _is_true(f"Meet {words}.", facts, policy)]
     names = names or [f"the {facts.title}"]
 
     described = described_facts(statements, name)

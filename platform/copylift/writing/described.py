@@ -29,7 +29,8 @@ MOST_STORY_WORDS = 32
 _BOILERPLATE = re.compile(
     r"\b(?:buy|shop|store|purchase|order|price[sd]?|rs|discounts?|sale|shipping|delivery|returns?|exchange|"
     r"guarantee|warranty|genuine|online|provided|disclaimer|model|wearing|wears|www|com|https?|click|contact|"
-    r"please|customers?|we|our|us|images?|photo\w*|specifications?|key features|reviews?|sizing|nbsp)\b|"
+    r"please|customers?|we|our|us|images?|photo\w*|specifications?|key features|in the box|"
+    r"reviews?|sizing|nbsp)\b|"
     r"[$€£₹<>{}|*]|nbsp|\d['’]\s?\d",
     re.IGNORECASE,
 )
@@ -46,6 +47,7 @@ _FITS = re.compile(r"\s(?:for|fits|compatible)\s", re.IGNORECASE)
 _SHARE = re.compile(r"(?:([A-Za-z]+):? )?(\d+(?:\.\d)?)% ?([A-Za-z]+(?:[ -][A-Za-z]+){0,2})")
 _LOST_BREAK = re.compile(r"\n|(?<=[a-z]{3}) (?=(?:Two|Three|Four|Five) [a-z])")
 _AFTER_A_NOUN = re.compile(r"\b([a-z]+) (?=[A-Z][a-z]+ed [a-z])")
+_NO_PIECE = re.compile(r"^(?:An?|One|Two|Three|\d+) | (?:on|at|in|to) ")
 _OF_THE_MAKER = re.compile(
     r"\b(?:designers?|label|brand|collections?|founder|company|her|his|pieces|designs)\b"
 )
@@ -64,7 +66,9 @@ def described_facts(statements: Sequence[str], title: str) -> Iterator[Fact]:
             continue
         label, colon, value = line.partition(":")
         if colon and not _HEADING.search(label):
-            labelled.append((label.strip().lower(), value))
+            # In "Pattern: Printed Suitable For: tables" there is no telling where the next label begins.
+            runs_on = ":" in "".join(lines[number + 1 : number + 2]) and re.search(r"\S [A-Z]\w+$", value)
+            labelled += [] if runs_on else [(label.strip().lower(), value)]
         elif line := value.strip() if colon else line:
             bare = line.rstrip(".! ")
             yield from _stock_facts(bare) or _listed_facts(bare, title, number == 0) or _quoted(line, title)
@@ -82,9 +86,9 @@ def own_name(statement: str, title: str) -> str | None:
     subject = re.sub(
         r"^an? (?:pair of )?", "", _HAS.split(statement)[0].split(",")[0].strip(" ."), flags=re.IGNORECASE
     )
-    name = " ".join(PREPOSITION.split(subject)[0].split())
+    name = " ".join(re.split(" (?:with|in|for) ", subject)[0].split())
     is_plain = re.fullmatch(r"[A-Za-z-]+(?: [A-Za-z-]+){1,8}", name) and not CLAUSE.search(subject)
-    if is_plain and COLOUR.search(name) and is_same_noun(name, title):
+    if is_plain and not PREPOSITION.search(name) and COLOUR.search(name) and is_same_noun(name, title):
         return lowered(name) if head(name)[-4:].islower() and not head(name).istitle() else None
     return None
 
@@ -102,15 +106,17 @@ def _stock_facts(line: str) -> list[Fact]:
 
 
 def _composition(line: str) -> list[Fact]:
-    """The shares up to the first 100%. What follows them is of a lining or a trim."""
-    shares, total = [], 0.0
-    for item in re.split(r", ?| ?/ ?| and ", line):
+    """The first 100% is the whole only if all that follows is said to be a lining's or a trim's."""
+    items, total = re.split(r", ?| ?/ ?| and ", line), 0.0
+    for count, item in enumerate(items, 1):
         share = _SHARE.fullmatch(item)
-        if total >= 100 or not share or share[1] or (is_part(share[3]) and not item.lower().endswith("lace")):
+        if not share or share[1] or (is_part(share[3]) and not item.lower().endswith("lace")):
             break
-        shares.append(lowered(item))
-        total += float(share[2])
-    return [Fact("material", joined(", ".join(shares)))] if 99 <= total <= 101 else []
+        if 99 <= (total := total + float(share[2])) <= 101:
+            if count == len(items) or re.search(r"lining|trim", items[count], re.IGNORECASE):
+                return [Fact("material", lowered(joined(", ".join(items[:count]))))]
+            return [Fact("note", f"{line}.")]
+    return []
 
 
 def _listed_facts(line: str, title: str, is_first: bool) -> list[Fact]:
@@ -155,7 +161,7 @@ def _stems(text: str) -> set[str]:
 def _of_a_piece(subject: str, facts: list[Fact]) -> list[Fact]:
     """ "Leather upper, has a textured detail" is of the upper, not of the shoe."""
     parts = [fact.words for fact in facts if fact.role == "part"]
-    if not parts or not _is_short(subject, MOST_PART_WORDS) or re.match(r"(?:An?|\d+) ", subject):
+    if not parts or not _is_short(subject, MOST_PART_WORDS) or _NO_PIECE.search(subject):
         return []
     verb = "have" if is_plural(head(subject)) else "has"
     return [Fact("note", f"The {lowered(subject)} {verb} {joined(', '.join(parts))}.")]
@@ -173,7 +179,8 @@ def _items(listed: str) -> list[str]:
             and is_part(first)
             and is_part(second)
         ):
-            items += [item] if PREPOSITION.search(first) else [first, second]
+            is_one = PREPOSITION.search(first) or head(second).startswith(("closure", "fastening"))
+            items += [item] if is_one else [first, second]  # "hook and eye closure"
         else:
             items.append(item)
     return items
@@ -195,11 +202,12 @@ def _item_fact(item: str, *, sure: bool) -> Fact | None:
     if QUALITY.fullmatch(item):
         return Fact("predicate", f"is {lowered(item)}")
     *before, noun = PREPOSITION.split(item)[0].split() or [""]
-    is_thing = is_part(item) or (sure and (is_plural(noun) or item.startswith(("a ", "an "))))
+    is_thing = is_part(item) or (sure and (is_plural(noun) or re.fullmatch(r"an? .*(?<!ed)", item)))
     # A plural or an article inside it marks a clause: "panels emphasize the length".
     is_clause = any(is_plural(word) or word == "the" for word in before) or {"a", "an"} & set(before[1:])
     is_whole = item[:1].isalnum() and not PREPOSITION.match(f" {item}") and (sure or before)
-    if is_thing and is_whole and not is_clause and _is_short(item, MOST_PART_WORDS):
+    runs_on = any(is_part(word) for word in re.findall(r"\b([a-z]+) [A-Z][a-z]+ [A-Z]", item))
+    if is_thing and is_whole and not runs_on and not is_clause and _is_short(item, MOST_PART_WORDS):
         return Fact("part", with_article(item))
     return None
 

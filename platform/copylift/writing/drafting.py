@@ -1,5 +1,6 @@
 """Drafting and checking a batch of products. It takes and gives plain data, and needs no database."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -127,7 +128,7 @@ def finish(text: str, facts: Facts, policy: Policy) -> str:
     """Add the shop's required phrases, and its statements on size, care and safety."""
     lacking = [phrase.rstrip("*") for phrase in policy.required if not any(find_phrases([phrase], text))]
     kept = with_kept(text, facts).removeprefix(text).split("\n")
-    parts = [line for line in kept if line[:1].islower() and is_part(line)]  # "a 3 m cable" is no line
+    parts = [line for line in kept if re.match(r"an? \d", line) and is_part(line)]  # "a 3 m cable" is no line
     added = [f"with {joined(', '.join(parts))}", *lacking] if parts else lacking
     sentences = (words[0].upper() + words[1:] + "." * (words[-1] not in ".!?") for words in added)
     return with_kept(" ".join([text, *sentences]), facts)

@@ -21,7 +21,7 @@ _ASPECT = re.compile(r"(.+?) (shape|colou?r|finish|design|pattern|material|fabri
 _ASPECTS = ("shape", "colour", "color", "finish", "material", "fabric", "design", "pattern", "type", "style")
 _MEASURED = ("height", "width", "length", "depth", "diameter", "thickness", "weight")
 _MEASURE = re.compile(
-    r"\d[\d.]* ?(?:[cm]?m|in|inch|inches|ft|k?g|lbs?|oz|ml|l|litres?|liters?)", re.IGNORECASE
+    r"\d+(?:\.\d{1,3})? ?(?:[cm]?m|in|inch|inches|ft|k?g|lbs?|oz|ml|l|litres?|liters?)", re.IGNORECASE
 )
 _ACRONYM = re.compile(r"\b(?:usb|[lw]an|hdmi|led|sim)\b")
 _WORDY = re.compile(r"[^\W\d_]{2}")
@@ -125,7 +125,7 @@ def _outer(material: str) -> Fact:
 def _line(label: str, value: str) -> Fact | None:
     label = label.removeprefix("other ")
     is_plain = re.fullmatch(r"[a-z]+(?: [a-z]+){0,2}", label) and _WORDY.search(value)
-    is_obvious = re.search(r"^(?:product )?type$|gender|packag|organic|box", label)
+    is_obvious = re.search(r"^(?:product )?type$|^for$|gender|packag|organic|box", label)
     if is_plain and not is_obvious and value.lower() not in ("yes", "true", label):
         return Fact("note", f"{label.capitalize()}: {value}.")
     return None

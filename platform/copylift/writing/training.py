@@ -50,7 +50,7 @@ def train_writer(workspace: Workspace, *, fresh: bool = False) -> Model:
         return train_first_writer(workspace)
     if not has_news:
         why = (
-            "The uplift model is no better than chance, and selects no texts"
+            "The uplift model is no better than chance or failed a causal check, and selects no texts"
             if uplift and not is_learnt
             else f"Writer {parent.model_id} has already learnt from the latest scores and reviews"
         )
@@ -136,8 +136,8 @@ def _train(
     held_out = held_out if len(held_out) < len(lessons) / 2 else []
     unseen = set(held_out)
     learnt = [lesson for lesson in lessons if lesson not in unseen]
-    examples = ([lesson.example() for lesson in part] for part in (learnt, held_out[:MOST_HELD_OUT]))
-    job = Job(start, *examples, LATER_RATE if parent else FIRST_RATE, workspace.settings.seed, passes)
+    examples, looks = ([lesson.example() for lesson in part] for part in (learnt, held_out[:MOST_HELD_OUT]))
+    job = Job(start, examples, looks, LATER_RATE if parent else FIRST_RATE, workspace.settings.seed, passes)
     with drafting(workspace) as folder:
         tuned = fine_tune(job, folder, _checkpoint(workspace, job), workspace.progress)
         save_lessons(learnt, folder)
