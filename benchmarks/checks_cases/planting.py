@@ -48,7 +48,7 @@ FRAMES = {
 FOREIGN = (
     "Dieses Produkt ist sehr schön und passt zu jedem Anlass.",
     "Cet article est très élégant et convient pour toutes les occasions.",
-    "Este producto es muy bonito y combina con todo.",
+    "Este producto es muy bonito y combina con cualquier estilo.",
     "这款产品非常漂亮。",
     "Это очень красивая вещь.",
 )

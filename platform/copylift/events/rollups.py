@@ -86,7 +86,7 @@ def derive_again(connection: sa.Connection) -> None:
 def count_views(connection: sa.Connection, chosen: sa.ColumnElement[bool], sign: int = 1) -> None:
     """Add the chosen events' views to the totals, or take them off."""
     at = events.c.occurred_at
-    key = [week(at), exploration_period(connection, at, events.c.probability), *events.c[VIEW_KEY[2:]]]
+    key = (week(at), exploration_period(connection, at, events.c.probability), *events.c[VIEW_KEY[2:]])
     counted = sa.select(*key, sa.func.count() * sign).group_by(*key)
     counted = counted.where(chosen, events.c.type == "view", events.c.bot.is_(None))
     statement = insert(view_totals).from_select([*VIEW_KEY, "views"], counted)
@@ -156,7 +156,7 @@ def _derive_loaded(connection: sa.Connection, import_ids: Sequence[int]) -> None
 def _find_usual_currency(connection: sa.Connection, among: sa.ColumnElement[bool] | None = None) -> bool:
     """True if revenue was counted in one currency and is now counted in another.
 
-    `among` picks the new lines. Where the usual currency leads those too, the old ones need no recount.
+    `among` picks the new lines. Where all are in the usual currency, the old ones need no recount.
     """
     chosen, before = connection.execute(sa.select(*shop.c["currency", "usual_currency"])).one()
     if chosen:
@@ -168,7 +168,8 @@ def _find_usual_currency(connection: sa.Connection, among: sa.ColumnElement[bool
         .order_by(sa.func.count().desc(), order_lines.c.currency)
         .limit(1)
     )
-    if among is not None and connection.scalar(commonest.where(among)) in (before, None):
+    other = order_lines.c.currency.is_distinct_from(before)
+    if among is not None and connection.scalar(commonest.where(among, other)) is None:
         return False
     usual = connection.scalar(commonest)
     if usual != before:

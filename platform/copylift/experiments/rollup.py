@@ -54,7 +54,7 @@ def refresh(connection: sa.Connection, experiment: Experiment) -> Caps:
     ).first()
     cohorts, first_day = Cohorts(connection, experiment), course.day_of(course.start)
     caps: Caps = state.caps if state else {}
-    touched = None
+    touched: sa.SelectBase | None = None
     if state and state.recipe == recipe:
         if state.last_change == latest:
             return caps
@@ -147,7 +147,7 @@ def _caps(cohorts: Cohorts, plan: Plan) -> Caps:
 
     def cap(name: str, side: int, quantile: float) -> float:
         counts = sum((Counter(day[name][side]) for day in days), Counter[str]())
-        sizes = np.repeat([float(size) for size in counts], list(counts.values())) if counts else []
+        sizes = np.repeat(np.array(list(counts), float), np.array(list(counts.values()), int))
         return float(f"{cap_at(pl.Series(sizes, dtype=pl.Float64), quantile):.2g}")
 
     return {

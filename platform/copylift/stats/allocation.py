@@ -58,7 +58,7 @@ def _share_of_wins(mean: Floats, spread: Floats, noise: NDArray[np.float32]) -> 
     size = mean.shape[1]
     winners = draws.argmax(-1) + size * np.arange(len(mean))[:, None]
     wins = np.bincount(winners.ravel(), minlength=mean.size).reshape(mean.shape)
-    return (wins + 0.5) / (DRAWS + size / 2 + 0.5)  # never quite 0 or 1
+    return np.asarray((wins + 0.5) / (DRAWS + size / 2 + 0.5))  # never quite 0 or 1
 
 
 def _in_steps(rows: pl.DataFrame) -> pl.DataFrame:
