@@ -73,6 +73,7 @@ def test_true_texts_pass_in_any_words(facts, text):
         (SHIRT, "is by Next", "brand", "Next"),
         (SHIRT, "has a silver pin", "colour", "silver"),
         (SHIRT, "has a hood", "feature", "hood"),
+        (SHIRT, "has raised edges", "feature", "raised"),
         (SHIRT, "has epaulettes", "feature", "epaulettes"),
         (SHIRT, "is wrinkle-free", "feature", "wrinkle"),
         (SHIRT, "has no pockets", "denial", "pockets"),
@@ -179,3 +180,26 @@ def test_an_invented_material_never_passes_and_findings_stay_inside_the_text(
     assert "cashmere" in [text[finding.start : finding.end] for finding in found]
     assert all(0 <= finding.start <= finding.end <= len(text) for finding in found)
     assert find_problem(text, Facts(title, description)) is not None
+
+
+@pytest.mark.parametrize(
+    ("description", "false", "true"),
+    [
+        ("100% Silk, 2nd 100% Cotton.", "It is made of 100% silk.", "It is 100% silk and 100% cotton."),
+        (
+            "100% Leather, 57% Viscose, 43% Polyester.",
+            "A skirt in pure leather.",
+            "A skirt with some leather.",
+        ),
+        ("96% Cotton, 4% Elastane, Lining 100% Silk.", "It is made of elastane.", "It is made of cotton."),
+        (
+            "One loop on the back, has two straps",
+            "The loop on the back has two straps.",
+            "It has two straps.",
+        ),
+    ],
+)
+def test_a_part_is_not_taken_for_the_whole_or_for_another_part(description, false, true):
+    facts = Facts("Washed Skirt", description)
+    assert [kind for kind, _ in findings(false, facts)] == ["pairing"]
+    assert findings(true, facts) == []

@@ -3,6 +3,7 @@ import pytest
 from copylift.checks.facts import Facts
 from copylift.checks.fitness import check_texts
 from copylift.checks.kept import with_kept, without_kept
+from copylift.checks.words import statements
 
 TOY = Facts(
     "Oak Train",
@@ -65,3 +66,33 @@ def test_what_the_model_wears_is_appended_but_not_demanded():
 )
 def test_a_warning_is_kept_whole(warning):
     assert [kept.text for kept in Facts("Set", f"A fine set. {warning}").kept] == [warning]
+
+
+ROWS = "Specifications of Lula Top General Details Pattern Solid Ideal For Baby Girl's Occasion Casual"
+
+
+@pytest.mark.parametrize(
+    ("before", "statement", "after"),
+    [
+        (
+            f"{ROWS} Fabric Care ",
+            "Gentle Machine Wash or hand wash in Lukewarm Water, Line dry in shade",
+            " Type Top",
+        ),
+        (f"{ROWS} Fitted Sheet Width 0 cm ", "Age Group 9 - 12 month", ""),
+        ("Skin (Red) Price: Rs. 329 ", "It fits screens from 14.1 inches to 15.6 inches.", ""),
+        ("", "Weight : 1100 gms", " Features cotton, a combination that is ever bought to get a good stuff."),
+        ("Colour: Blue Pattern: Printed ", "Suitable For: 1 seater table", " Material: Cotton"),
+        ("A ring. ", "Size 6, Small.", ""),
+        ("", "A loop roughly a yard wide.", " Waffle knit."),
+    ],
+)
+def test_a_statement_is_kept_neither_cut_short_nor_with_its_surroundings(before, statement, after):
+    assert [kept.text for kept in Facts("Top", before + statement + after).kept] == [statement]
+
+
+def test_a_heading_that_ran_into_a_sentence_is_no_part_of_it():
+    assert statements("Saree, has a zari border Blouse PieceThe model wears ours")[:2] == [
+        "Saree, has a zari border",
+        "Blouse Piece",
+    ]

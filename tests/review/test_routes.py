@@ -12,9 +12,8 @@ from copylift.catalog.queue import Selection
 from copylift.catalog.review import decide_all
 from copylift.catalog.undo import undo_catalog_import
 from copylift.errors import InputError, NotReadyError
-from copylift.experiments import lifecycle, registry
+from copylift.experiments import lifecycle
 from copylift.experiments.plan import Arm, Plan
-from copylift.experiments.shipping import held_back_copy
 from copylift.serving.storefront import Storefront
 from copylift.store import database
 from copylift.store.migration import upgrade
@@ -63,14 +62,13 @@ def test_no_test_or_export_takes_a_text_before_approval_or_after_rejection(desk)
 
 def test_a_rejected_text_comes_back_by_no_rollback_or_holdout(desk):
     first = ship(desk, "one", FIRST)
-    desk.do(lifecycle.create, Plan(key="held", arms=["held", "all"], holdout=True, coverage=0.2))
+    desk.do(lifecycle.create, Plan(key="held", arms=["held", "all"], holdout=True, coverage=0.5))
     desk.do(lifecycle.start, "held")
     ship(desk, "two", SECOND)
-    holdout = desk.do(registry.get, "held")
-    assert desk.do(held_back_copy, holdout)["copy_id"].to_list() == [first]
+    assert shown(desk) == {FIRST, SECOND}
 
     desk.decide(first, "reject")
-    assert first not in desk.do(held_back_copy, holdout)["copy_id"]
+    assert FIRST not in shown(desk)
     desk.do(lifecycle.rollback, "two")
     assert shown(desk) == {OWN}
 

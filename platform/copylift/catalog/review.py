@@ -55,7 +55,8 @@ def decide(connection: sa.Connection, decisions: Sequence[Decision], reviewer: s
     standing = _lock(connection, [decision.copy_id for decision in decisions])
     times = Counter(decision.copy_id for decision in decisions)
     outcomes: dict[str, Outcome] = {}
-    edits, made = [], {}
+    made: dict[str, Decision] = {}
+    edits = []
     for decision in decisions:
         copy_id, row = decision.copy_id, standing.get(decision.copy_id)
         action = (
@@ -72,7 +73,7 @@ def decide(connection: sa.Connection, decisions: Sequence[Decision], reviewer: s
         if outcome.result == "edited":
             row = standing[copy_id]
             edits.append(Edit(copy_id, row.product_id, row.field, row.origin, tidy(made[copy_id].text or "")))
-    rows = [
+    rows: list[tuple[str, str, str | None, str | None]] = [
         (key, o.result, made[key].note, None)
         for key, o in outcomes.items()
         if o.result in ("approved", "rejected")

@@ -25,7 +25,7 @@ def attribute_pairs(attributes: Mapping[str, str]) -> list[tuple[str, str]]:
 
     A packed row without a name has the name "".
     """
-    pairs = []
+    pairs: list[tuple[str, str]] = []
     for name, value in attributes.items():
         packed = _PACKED.findall(value) if value.lstrip().startswith(("{", "[")) else []
         pairs += [(key, re.sub(r"\\(.)", r"\1", cell)) for key, cell in packed] or [(name, value)]

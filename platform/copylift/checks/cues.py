@@ -20,6 +20,12 @@ _EVERYDAY = """
     strong support sweat texture tip toe training water wind
 """
 _EVERYDAY_WORDS = frozenset(word + ending for word in _EVERYDAY.split() for ending in ("", "s"))
+# Words of everyday talk that are fittings after "has": "an edge over the rest", but "it has raised edges".
+_FITTINGS = """
+    arm calendar corner edge feet floor foot gate key keys map nest pin raised roof seal seat
+    shelf shoulder spring stamp storage string table track tread window wing wrap
+"""
+_FITTING_WORDS = frozenset(word + ending for word in _FITTINGS.split() for ending in ("", "s"))
 _MAKING = frozenset({"designed", "made", "created", "crafted", "built"})
 _RIVALS = frozenset({"all", "any", "anything", "every", "other", "others", "most", "the", "ever", "ordinary"})
 _AFTER_ORDERS = ("shopper", "pointer", "article", "for", "in", "over")
@@ -52,6 +58,16 @@ def is_name(terms: list[Term], at: int, statement: str) -> bool:
         any(statement[term.start].islower() and len(term.word) > 3 for term in terms)
         or terms[at - 1].word == "by"
     )
+
+
+def is_fitting(terms: list[Term], at: int) -> bool:
+    if terms[at].word not in _FITTING_WORDS:
+        return False
+    leading = (
+        one for one in reversed(terms[:at]) if one.role not in (*CONTENT, "article", "praise", "and", "comma")
+    )
+    lead = next(leading, None)
+    return lead is not None and lead.role == "with"
 
 
 def is_everyday(terms: list[Term], at: int) -> bool:

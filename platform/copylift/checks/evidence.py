@@ -43,6 +43,8 @@ class Evidence:
         """By a noun and a role, what it is said to be: ("strap", "colour") may give {"black"}."""
         self.stems: set[str] = set()
         """Of every word that is affirmed, whatever list it is in."""
+        self.mixed_with: dict[str, set[str]] = {}
+        """For a material that is not the whole, the others: without them, "made of 100% silk" misleads."""
         self.quotable: set[str] = set()
         self.titled: set[str] = set()
         self.items: set[str] = set()
@@ -111,7 +113,7 @@ class Evidence:
                 self._add(read(part))
 
     def _add_attributes(self, pairs: Sequence[tuple[str, str]]) -> None:
-        filing, vetoed, room = [], set(), MOST_CHARACTERS
+        filing, vetoed, room = [], set[str](), MOST_CHARACTERS
         for name, value in pairs:
             if (room := room - len(value)) < 0:
                 break
@@ -148,6 +150,7 @@ class Evidence:
 
     def _add(self, terms: list[Term]) -> None:
         base, groups = self._last_group, self.groups
+        self._add_shares(terms)
         for term in terms:
             if not term.denied and term.setting != "advice":
                 self.stems.add(look_up(term.word)[0])
@@ -177,6 +180,21 @@ class Evidence:
             ):
                 self.general.update(keys)
 
+    def _add_shares(self, terms: list[Term]) -> None:
+        """ "100% silk, 100% cotton" does not say which part is which, and "4% elastane" is a small part."""
+        shares = {}
+        for term in terms:
+            if term.role == "part":
+                break
+            if term.unit == "%" and (material := material_of(term)):
+                shares[material.key] = float(term.key.split()[0])
+        for key, share in shares.items():
+            is_ambiguous = sum(shares.values()) > 101
+            if others := {
+                other for other in shares if other != key and (is_ambiguous or shares[other] >= share)
+            }:
+                self.mixed_with[key] = others
+
     def _may_be_general(self, term: Term, last: Term) -> bool:
         if term.heads[0].start < term.start:  # "a collar in navy"
             return term.role == "colour"
@@ -186,6 +204,10 @@ class Evidence:
 
     def is_other_thing(self, noun: Term) -> bool:
         return noun.role in ("thing", "part", "unknown") and noun.key not in self.titled
+
+
+def material_of(share: Term) -> Term | None:
+    return next((term for term in reversed(share.described) if term.role == "material"), None)
 
 
 def quoted(statement: str) -> str:

@@ -60,7 +60,7 @@ _CARE = _any(
     _WASHING,
     rf"{_FORBIDDING} (?:\w+ ){{0,2}}{_MISTREATING}",
     r"(?:care|washing|cleaning)(?: \w+)? ?: ?-? ?\w|professional(?:ly)? (?:\w+ )?clean",
-    r"washable|store (?:it |them )?in|keep (?:it |them )?(?:dry|away)",
+    r"cloth wipe|wipe (?:it|them|clean)|washable|store (?:it |them )?in|keep (?:it |them )?(?:dry|away)",
     "(?:maschinen|hand)wäsche|waschbar|lavage|lavable|lavar|lavaggio|wasbaar",
 )
 _WORN = _any(
@@ -69,6 +69,8 @@ _WORN = _any(
 _SIZING = _any(
     r"(?:runs?|fits?) (?:a \w+ |slightly )?(?:small|large|big|narrow)|true to size|(?:one|free) size",
     r"siz(?:e|ing) (?:up|down)|size (?:smaller|larger)|(?:sizes?|sizing|dimensions?) ?: ?-? ?\w|in sizes? \w",
+    r"(?:actual|final|product) size|size of the (?:product|item)|sizes? \d|sizes are in|\d seater",
+    r"(?:yard|foot|met(?:er|re)|inch) (?:wide|long|high|tall)",
 )
 _TOPICS: dict[Topic, re.Pattern[str]] = {
     "safety": re.compile(rf"\b{_SAFETY}(?!\w)"),
@@ -76,17 +78,33 @@ _TOPICS: dict[Topic, re.Pattern[str]] = {
     "model": re.compile(rf"\b{_WORN}"),
     "size": re.compile(rf"\b{_SIZING}"),
 }
+# Care runs on, through any commas, for as long as its words do.
+_CARE_WORD = _any(
+    r"(?:luke)?warm|cold|cool|hot|mild|medium|low|high|gentle|normal|damp|soft|dry|dark|light|like|similar|"
+    r"long|direct",
+    r"water|detergents?|soap|shade|sun(?:light)?|heat|cloth|colou?rs|prints?|reverse|inside|out|time|brush",
+    r"machine|hand|wash\w*|tumble|line|flat|iron\w*|bleach\w*|wring|soak|scrub|rub|clean|wipe|submerge",
+    r"separately|only|softener|cycle|\d\d ?°? ?[cf]",
+)
+_CARE_LINK = _any("in|with|on|or|and|for|a|the|use|using|do|not|don't|no|never|avoid")
+_CARE_RUN = rf"(?:(?:[ ,/&]+{_CARE_LINK}\b){{0,4}}[ ,/&]+{_CARE_WORD}\b){{0,40}}"
 # A piece that is cut from a longer statement takes its "no" along.
 _DENIED = rf"(?:(?:{_FORBIDDING}|no[nt]?|without)[ -](?:an? )?)?"
 _FRAGMENTS: dict[Topic, re.Pattern[str]] = {
     "safety": re.compile(rf"\b{_DENIED}{_SAFETY}(?!\w):?(?:\s+[^\s,]+){{0,12}}"),
     "care": re.compile(
         _any(
-            rf"\b{_DENIED}(?:(?:gentle|cold|normal) )?{_WASHING}(?::? (?:yes|no|only|cold|warm)\b)?",
-            rf"\b{_FORBIDDING} {_MISTREATING}\w*(?: (?:dry|clean|in water))?",
+            rf"\b{_DENIED}(?:(?:gentle|cold|normal) )?{_WASHING}{_CARE_RUN}(?::? (?:yes|no)\b)?",
+            rf"\b{_FORBIDDING} {_MISTREATING}\w*{_CARE_RUN}",
         )
     ),
-    "size": re.compile(rf"\b{_DIMENSION}[ :-]{{1,4}}{_MEASURE.pattern}"),
+    "size": re.compile(
+        _any(
+            rf"\b{_DIMENSION}[ :-]{{1,4}}{_MEASURE.pattern}",
+            rf"\b(?:[a-z]+ )?[a-z]+ ?[:-] ?{_MEASURE.pattern}",
+            r"\bage group:? \d[\d -]{0,7}(?:month|year)s?",
+        )
+    ),
 }
 _ROWS: dict[Topic, re.Pattern[str]] = {
     "safety": re.compile(r"\b(?:safety|warnings?|cautions?|precautions?)\b"),
@@ -95,6 +113,9 @@ _ROWS: dict[Topic, re.Pattern[str]] = {
 }
 _ITEM = re.compile(r",\s+(?:and |has |with )?|\s+and (?=an? )")
 _LATE_LABEL = re.compile(r"(?:key features|specifications) of .*?(?=(?:(?:wash|fabric) )?(?:care|size) ?:)")
+# Where a marketplace has run a price, or its next block, into the text.
+_SEAM = re.compile(r"Price: ?(?:Rs\.|[$€£₹]) ?[\d,.]+|(?<=[a-z.]),(?=Specifications)|\*\*")
+_ZERO = re.compile(rf"(?<![\d.,])0 ?{_UNIT}$")
 _SALES_TALK = re.compile(r"\b(?:buy|price|rs\.|shipping|delivery)|[$€£₹]")
 
 
@@ -109,7 +130,7 @@ def find_notices(title: str, description: str, pairs: Sequence[tuple[str, str]])
     """Word for word, each once. A size that the title gives stays on the page, and is not among them."""
     titled = {match[0] for match in _MEASURE.finditer(folded(title))}
     found: dict[str, Notice] = {}
-    for statement in dict.fromkeys(statements(description)):
+    for statement in dict.fromkeys(statements(_SEAM.sub("\n", description))):
         lower = folded(statement)
         if _needs_cutting(statement):
             notices = list(_fragments(statement, pairs))
@@ -123,20 +144,26 @@ def find_notices(title: str, description: str, pairs: Sequence[tuple[str, str]])
             measures = set(_MEASURE.findall(folded(notice.text)))
             if notice.kind != "size" or not measures or not measures <= titled:
                 found.setdefault("".join(filter(str.isalnum, folded(notice.text))), notice)
-    # A bare "300 ml" adds nothing to "Capacity 300 ml".
+    # "300 ml" adds nothing to "Capacity 300 ml", but "wash" would to "do not wash".
     return [
         notice
         for key, notice in found.items()
-        if not (
-            _MEASURE.fullmatch(folded(notice.text)) and any(key in other and key != other for other in found)
-        )
+        if not _ZERO.search(folded(notice.text))
+        and not any(_is_within(notice, other) for other_key, other in found.items() if key != other_key)
     ]
+
+
+def _is_within(notice: Notice, other: Notice) -> bool:
+    before, found, after = folded(other.text).partition(folded(notice.text).rstrip("."))
+    return bool(found) and not before[-1:].isalnum() and not after[:1].isalnum() and not is_negated(before)
 
 
 def _needs_cutting(statement: str) -> bool:
     """A warning in prose, or one that opens its statement, is never cut."""
     lower = folded(statement)
     warning = _TOPICS["safety"].search(lower)
+    if lower.count(" ") > 2 * MOST_WORDS or (_FRAGMENTS["size"].match(lower) and lower.count(" ") > 14):
+        return not (warning and warning.start() == 0)
     if is_run_on(statement):
         return not warning or warning.start() > 0
     return not warning and (lower.count(" ") >= MOST_WORDS or _SALES_TALK.search(lower) is not None)

@@ -1,6 +1,9 @@
 """True words in a false pair: "long sleeves" from "short sleeves, long hem"."""
 
-from copylift.checks.evidence import Evidence
+from collections.abc import Iterator
+from itertools import pairwise
+
+from copylift.checks.evidence import Evidence, material_of
 from copylift.checks.lexicon import NOUNS
 from copylift.checks.terms import Term
 
@@ -140,3 +143,36 @@ def _miscounted(number: Term, evidence: Evidence) -> Term | None:
     if not after or any(evidence.go_together(number.key, term.key) for term in after):
         return None
     return None if counts_items and after[-1].key in evidence.titled else after[-1]
+
+
+def find_overstated(terms: list[Term], evidence: Evidence) -> Iterator[tuple[Term, Term]]:
+    """From and to where one of several materials is given as the whole."""
+    named = {term.key for term in terms}
+    for before, term in pairwise(terms):
+        if term.key == "100 %" and (material := material_of(term)):
+            first = term
+        elif term.role == "material" and before.role == "of" and before.word != "of":
+            first = material = term
+        else:
+            continue
+        is_of_part = any(head.role == "part" for head in material.heads)
+        if not is_of_part and not evidence.mixed_with.get(material.key, set()) <= named:
+            yield first, material
+
+
+def find_misowned(terms: list[Term], evidence: Evidence) -> tuple[Term, Term] | None:
+    """A part that is said to have another: "the loop has two straps"."""
+    verb = next((at for at, term in enumerate(terms) if term.word in ("has", "have", "features")), 0)
+    subject = terms[:verb]
+    if (
+        not subject
+        or subject[0].word.split()[0] != "the"
+        or any(term.role in (*NOUNS, "comma", "with") for term in subject)
+    ):
+        return None
+    owner = next((term for term in subject if term.role == "part" and term is term.last), None)
+    owned = next((term for term in terms[verb:] if term.role == "part" and term is term.last), None)
+    if owner is None or owned is None or owner.key in evidence.titled or owned.key not in evidence.groups:
+        return None
+    is_quoted = f"{subject[-1].word} {terms[verb].word} " in evidence.spelled
+    return None if is_quoted or evidence.go_together(owner.key, owned.key) else (owner, owned)

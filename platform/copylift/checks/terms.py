@@ -30,26 +30,26 @@ _COUNTING = "one two three four five six seven eight nine ten eleven twelve"
 _NUMBER_WORDS = {word: value for value, word in enumerate(_COUNTING.split(), 1)} | {
     "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "hundred": 100,
 }  # fmt: skip
+_FACTORS: dict[str, dict[str, float]] = {
+    "mm": {"mm mms millimetre millimeter": 1, "cm centimetre centimeter": 10, "m mtr metre meter": 1000},
+    "inch": {"in inch inche \" ” ″ ''": 1, "ft foot feet '": 12, "yd yard": 36},
+    "ml": {"ml millilitre milliliter": 1, "cl": 10, "l ltr litre liter": 1000},
+    "g": {"mg": 0.001, "g gm gram": 1, "kg kilo kilogram": 1000},
+    "oz": {"oz ounce": 1, "lb pound": 16},
+    "month": {"month mth": 1, "year yr": 12},
+    "day": {"day": 1, "week": 7},
+    "minute": {"min minute": 1, "h hr hour": 60},
+    "w": {"w watt": 1, "kw": 1000},
+    "v": {"v volt": 1},
+    "°": {"° degree": 1},
+    "%": {"% percent": 1},
+    **{
+        unit: {unit: 1} for unit in ("gb", "mb", "tb", "mah", "mbps", "ghz", "mhz", "hz", "atm", "gsm", "rpm")
+    },
+}
 _UNITS = {
     spelling: (unit, factor)
-    for unit, factors in {
-        "mm": {"mm mms millimetre millimeter": 1, "cm centimetre centimeter": 10, "m mtr metre meter": 1000},
-        "inch": {"in inch inche \" ” ″ ''": 1, "ft foot feet '": 12, "yd yard": 36},
-        "ml": {"ml millilitre milliliter": 1, "cl": 10, "l ltr litre liter": 1000},
-        "g": {"mg": 0.001, "g gm gram": 1, "kg kilo kilogram": 1000},
-        "oz": {"oz ounce": 1, "lb pound": 16},
-        "month": {"month mth": 1, "year yr": 12},
-        "day": {"day": 1, "week": 7},
-        "minute": {"min minute": 1, "h hr hour": 60},
-        "w": {"w watt": 1, "kw": 1000},
-        "v": {"v volt": 1},
-        "°": {"° degree": 1},
-        "%": {"% percent": 1},
-        **{
-            unit: {unit: 1}
-            for unit in ("gb", "mb", "tb", "mah", "mbps", "ghz", "mhz", "hz", "atm", "gsm", "rpm")
-        },
-    }.items()
+    for unit, factors in _FACTORS.items()
     for spellings, factor in factors.items()
     for singular in spellings.split()
     for spelling in ([singular, singular + "s"] if len(singular) > 1 and singular != "in" else [singular])

@@ -1,14 +1,23 @@
 """Whether a product's data supports the facts and claims of a text."""
 
 import re
+from collections.abc import Iterator
 
-from copylift.checks.cues import is_everyday, is_idle, is_name, is_prose, is_superlative, names_colour
+from copylift.checks.cues import (
+    is_everyday,
+    is_fitting,
+    is_idle,
+    is_name,
+    is_prose,
+    is_superlative,
+    names_colour,
+)
 from copylift.checks.evidence import Evidence, quoted
 from copylift.checks.facts import Facts
 from copylift.checks.findings import FactKind, Finding, Kind
 from copylift.checks.language import GRAMMAR
 from copylift.checks.lexicon import CONTENT, look_up
-from copylift.checks.pairings import find_mispairing
+from copylift.checks.pairings import find_misowned, find_mispairing, find_overstated
 from copylift.checks.phrases import read
 from copylift.checks.policy import Policy
 from copylift.checks.terms import Term
@@ -52,7 +61,19 @@ def find_untruths(text: str, facts: Facts, policy: Policy = NO_POLICY) -> list[F
                 fault = ("pairing", _mispaired(term, other))
             if fault and not any(low <= start and end <= high for low, high in vouched):
                 findings.append(Finding(fault[0], f"says '{text[start:end]}', {fault[1]}", start, end))
+        if not is_quoted:
+            for first, last, reason in _misleading(terms, evidence):
+                start, end = offset + first.start, offset + last.end
+                findings.append(Finding("pairing", f"says '{text[start:end]}', {reason}", start, end))
     return findings
+
+
+def _misleading(terms: list[Term], evidence: Evidence) -> Iterator[tuple[Term, Term, str]]:
+    if evidence.mixed_with:
+        for first, last in find_overstated(terms, evidence):
+            yield first, last, "where the product's data gives other materials too"
+    if pair := find_misowned(terms, evidence):
+        yield *pair, "which the product's data does not put together"
 
 
 def _mispaired(term: Term, other: Term) -> str:
@@ -84,6 +105,8 @@ def _find_fault(terms: list[Term], at: int, statement: str, facts: Facts) -> Fau
         return None if is_own else ("superlative", "a superlative that the product's data does not make")
     if term.role in ("free", "unknown") and names_colour(terms, at) and term.word not in evidence.spelled:
         return ("colour", UNSUPPORTED)
+    if term.role == "free" and is_fitting(terms, at) and look_up(term.word)[0] not in evidence.stems:
+        return ("feature", UNSUPPORTED)
     is_capital = statement[term.start].isupper()
     if term.role not in CONTENT or term.role in ("whole", "measure", "name"):
         is_new = is_capital and is_name(terms, at, statement) and not _is_spelled(term, evidence)

@@ -16,6 +16,8 @@ _BREAK = re.compile(
     r"(?:(?<=[a-z]{2})|(?<=\d m)|(?<=\bNo)|(?<=[a-z) ][.!])|(?<=[a-z]\))|(?<=\d\d)(?=.[a-z]))"
     r"|(?<=[a-z]{4})(?=\d{1,2} [a-z]{3})|(?<=[A-Z]{2})(?=[A-Z][a-z]{3,12}(?::| [a-z]))"
 )
+_SECOND_WORDS = frozenset({"For", "Instructions", "Content", "Contents", "Count", "Care"})
+_HEADING = re.compile(r" ([a-z]+) ([A-Z][a-z]+ [A-Z][a-z]+)$")
 _LABEL = re.compile(r"(?<=\S )([A-Z][a-z]+ )?([A-Z][a-z]+(?: [a-z]+){0,2}) ?:")
 _ELSEWHERE = re.compile(
     r"\b(?:unlike|than|optional\w*|separately|requires?|required|available|shown|pictured|other|"
@@ -43,7 +45,7 @@ def located_statements(text: str) -> Iterator[tuple[int, str]]:
     """Each sentence or list item, with where it starts."""
     start = 0
     for end, resume in [*(match.span() for match in _BREAK.finditer(text)), (len(text), 0)]:
-        for cut in (*_labels(text, start, end), end):
+        for cut in sorted((*_labels(text, start, end), *_stray_heading(text, start, end), end)):
             part = text[start:cut]
             if statement := part.strip():
                 yield start + len(part) - len(part.lstrip()), statement
@@ -56,12 +58,22 @@ def _labels(text: str, start: int, end: int) -> Iterator[int]:
     if (colon := text.find(":", start, end)) < 0:
         return
     for match in _LABEL.finditer(text, colon + 3, end):
-        is_part = (
-            match[1] and match.start() > colon + 3 and look_up(match[1].strip().lower())[1].role == "part"
+        # "Dial Colour" and "Suitable For" are one label each, unless that would leave the row before empty.
+        has_two_words = (
+            match[1] is not None
+            and match.start() > colon + 3
+            and (match[2] in _SECOND_WORDS or look_up(match[1].strip().lower())[1].role == "part")
         )
         if text[colon + 1 : match.start(2)].strip():
-            yield match.start(1 if is_part else 2)
+            yield match.start(1 if has_two_words else 2)
         colon = match.end() - 1
+
+
+def _stray_heading(text: str, start: int, end: int) -> Iterator[int]:
+    """ "...has a zari border Blouse Piece" ends in the heading of what follows."""
+    match = _HEADING.search(text, max(start, end - 60), end)
+    if match and look_up(match[1])[1].role == "part":
+        yield match.start(2)
 
 
 def statements(text: str) -> list[str]:

@@ -64,7 +64,5 @@ def transaction() -> Iterator["Connection"]:
 def selection(state: State, product: list[str] | None, model: int | None, **others: Any) -> "Selection":
     from copylift.catalog.queue import Selection
 
-    return Selection(
-        **{"state": None if state == State.any else state.value, "model_id": model} | others,
-        product_ids=product,
-    )
+    others["state"] = None if state == State.any else state.value
+    return Selection(product_ids=product, model_id=model, **others)
