@@ -124,6 +124,15 @@ def test_a_cancelled_shopify_order_nets_to_nothing_even_if_that_arrives_first(sh
     assert sales(shop) == [("cap", 0, 0), ("mug", 0, 0)]
 
 
+def test_a_shopify_order_whose_payment_expired_counts_once_it_is_paid(shop):
+    expired = shopify_order(financial_status="expired", updated_at="2025-03-10T00:00:00Z")
+    deliver(shop, ("orders/updated", expired))
+    assert sales(shop) == [("cap", 0, 0), ("mug", 0, 0)]
+    paid = shopify_order(financial_status="paid", updated_at="2025-03-11T00:00:00Z")
+    deliver(shop, ("orders/paid", paid), ("orders/updated", expired))
+    assert sales(shop) == SOLD
+
+
 @pytest.mark.parametrize(
     ("states", "expected"),
     [

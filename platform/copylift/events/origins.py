@@ -7,6 +7,7 @@ from copylift.store.schema.events import events
 
 SHOPIFY_WEBHOOK, WOOCOMMERCE = "shopify_webhook", "woocommerce"
 WEBHOOKS = (SHOPIFY_WEBHOOK, WOOCOMMERCE)
+SHOPIFY_STATE = "shopify-order:"  # begins the event ids of a whole order, as one delivery gives it
 SHOPIFY_EXPORT = "shopify"  # each export restates all that was refunded so far
 
 # Where several formats report one order, the first of these gives its lines, and its refunds.
@@ -18,7 +19,7 @@ def is_current(sent: sa.FromClause = events) -> sa.ColumnElement[bool]:
 
     def restates(rows: sa.FromClause) -> sa.ColumnElement[bool]:
         # Shopify's refunds are records of their own. WooCommerce's are part of the order.
-        of_order = sa.and_(rows.c.origin == SHOPIFY_WEBHOOK, rows.c.type == "order")
+        of_order = sa.and_(rows.c.origin == SHOPIFY_WEBHOOK, rows.c.event_id.startswith(SHOPIFY_STATE))
         return sa.or_(of_order, rows.c.origin == WOOCOMMERCE)
 
     def delivery(rows: sa.FromClause) -> sa.ColumnElement[str]:

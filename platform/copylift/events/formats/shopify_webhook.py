@@ -8,6 +8,7 @@ import msgspec
 
 from copylift.events.formats import webhook
 from copylift.events.formats.webhook import Delivery, Id, Quantity, Row
+from copylift.events.origins import SHOPIFY_STATE
 from copylift.events.rows import NAME, ORDER_ALIAS, SKU
 
 ORDER_TOPICS = tuple(
@@ -131,14 +132,18 @@ def _order_records(order: _Order) -> list[list[Row]]:
         }
         for line in sorted(order.line_items, key=lambda line: line.id)
     ]
+    # Part of the order's state, since a payment that expired may yet be collected.
+    unsold = bool(order.cancelled_at or order.financial_status in NOT_SOLD)
+    rows = [*lines, common | {"type": "refund"}] if unsold else lines
     # An edit only ever adds units here: those that it removes become a refund.
-    progress = [sum(webhook.units(line.quantity) for line in order.line_items), visitor_id is not None]
+    progress = [
+        sum(webhook.units(line.quantity) for line in order.line_items),
+        unsold,
+        visitor_id is not None,
+    ]
     changed_at = order.updated_at or order.created_at
-    records = [webhook.versioned(f"shopify-order:{order.id}", changed_at, progress, lines)] if lines else []
-    records += [record for refund in order.refunds for record in _refund_records(refund)]
-    if lines and (order.cancelled_at or order.financial_status in NOT_SOLD):
-        records.append([common | {"event_id": f"shopify-unsold:{order.id}", "type": "refund"}])
-    return records
+    records = [webhook.versioned(f"{SHOPIFY_STATE}{order.id}", changed_at, progress, rows)] if lines else []
+    return records + [record for refund in order.refunds for record in _refund_records(refund)]
 
 
 def _paid(line: _Line) -> Decimal:
