@@ -68,6 +68,11 @@ def test_what_is_no_time_is_null():
     assert read(*cells, "2025-03-30 02:30:00", "14 Maybe 2025") == [None] * 9
 
 
+def test_only_a_year_of_two_digits_is_of_this_century():
+    moments = read("0001-01-01T00:00:00Z", "0002-03-01T00:00:00Z", "14 Mar 0025", "14 Mar 25", zone="UTC")
+    assert [moment.year for moment in moments] == [1, 2, 25, 2025]
+
+
 def test_a_day_starts_at_the_shops_midnight():
     assert read("2025-03-14") == read(date(2025, 3, 14)) == [datetime(2025, 3, 13, 23, tzinfo=UTC)]
 

@@ -90,7 +90,8 @@ class Clock:
         first, second, third = pl.col("first"), pl.col("second"), pl.col("third")
         year_first = first.str.contains("^[0-9]{4}$")
         month_first = _is_name(first) | (~_is_name(second) & (self._order(parts) == "mdy"))
-        year = pl.when(year_first).then(first).otherwise(third).cast(pl.Int32, strict=False)
+        written_year = pl.when(year_first).then(first).otherwise(third)
+        year = written_year.cast(pl.Int32, strict=False)
         month = pl.when(~year_first & month_first).then(first).otherwise(second)
         day = pl.when(year_first).then(third).when(month_first).then(second).otherwise(first)
         hour = pl.col("hour").cast(pl.Int32).fill_null(0)
@@ -102,7 +103,8 @@ class Clock:
         )
         iso = pl.format(
             "{}-{}-{} {}:{}:{}.{}",
-            pl.when(year < 100).then(year + 2000).otherwise(year),
+            # Not 0001, which is how Go and .NET write a time that was never set.
+            pl.when(written_year.str.len_bytes() <= 2).then(year + 2000).otherwise(year),
             month.str.head(3).replace({name: str(number) for number, name in enumerate(_MONTHS, 1)}),
             day,
             hour,
@@ -132,7 +134,9 @@ class Clock:
     def _learn_order(self, parts: pl.DataFrame) -> str | None:
         """Returns a date that could be read either way."""
         first, second = (pl.col(name).cast(pl.Int32, strict=False) for name in ("first", "second"))
-        dates = parts.filter(first.is_between(1, 31), second.is_between(1, 31))
+        dates = parts.filter(
+            pl.col("first").str.len_bytes() <= 2, first.is_between(1, 31), second.is_between(1, 31)
+        )
         signs: dict[DateOrder, pl.Expr] = {
             "dmy": (first > 12) & (second <= 12),
             "mdy": (second > 12) & (first <= 12),
