@@ -104,6 +104,13 @@ def test_own_sales_count_as_far_as_they_are_precise():
     assert texts.filter(product_id="sure").sort("prior")["text"][-1] == "A sturdy mug."
 
 
+def test_a_blank_description_that_was_shown_is_judged_by_its_sales():
+    table = counts({"sturdy": 1.0, "none": 0.5}).with_columns(pl.col("text").str.replace("A none .*", ""))
+    texts = fitted(table, live=table.filter(text="")).texts
+    assert texts.filter(text="")["effect"].mean() == pytest.approx(np.log(0.5 / 0.75), abs=0.05)
+    assert texts.filter(pl.col("text") != "")["over_live"].mean() == pytest.approx(1, abs=0.12)
+
+
 def test_categories_may_differ_in_taste():
     table = counts(lambda n: {"plain": 1.0, "plain, tidy": 1.3 if n % 3 else 1 / 1.3}, products=90)
     fit = fitted(

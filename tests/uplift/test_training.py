@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
@@ -55,6 +57,12 @@ def test_a_run_no_better_than_chance_selects_nothing(workspace, tmp_path):
     model = trained(workspace, tmp_path, counts({"sturdy": 1.0, "plain": 1.0}))
     assert not model.report["better_than_chance"]
     assert select_texts(model, stored(workspace, model)).is_empty()
+
+
+def test_a_run_that_failed_a_causal_check_selects_nothing(shop, scorer):
+    failed = {"causal_check": {"checks": [{"passed": True}, {"passed": False}]}}
+    model = replace(scorer.model, report=scorer.model.report | failed)
+    assert select_texts(model, stored(shop, model)).is_empty()
 
 
 def test_the_published_recipe_learns_revenue_from_imported_counts(workspace, tmp_path):

@@ -112,7 +112,7 @@ class CachingEncoder(Encoder):
     def save(self, file: Path) -> None:
         """Only what has been asked for, so the file does not grow with texts long gone."""
         keys = list(self._asked)
-        stored = {
+        stored: dict[str, NDArray[Any]] = {
             "keys": np.frombuffer(b"".join(keys), np.uint8).reshape(-1, KEY_BYTES),
             "vectors": np.stack([self._vectors[key] for key in keys]),
         }

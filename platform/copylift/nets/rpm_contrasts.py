@@ -88,8 +88,8 @@ class Contrasts:
         fit = np.log(scale) @ count + (1 / scale) @ squares
         prior = (np.log(spread / USUAL_SPREAD) / 0.7) ** 2 + (np.log(dispersion) / 0.3) ** 2
         weight = np.exp(((fit + prior).min() - fit - prior) / 2)
-        spread, dispersion = (np.average(each, weights=weight) for each in (spread, dispersion))
-        return Noise(float(spread**2), float(dispersion))
+        means = [float(np.average(each, weights=weight)) for each in (spread, dispersion)]
+        return Noise(means[0] ** 2, means[1])
 
 
 def measure(seen: Sales, group: Numbers) -> Contrasts:

@@ -5,6 +5,7 @@ only length matters is not fitted with thousands of words, and nothing is left t
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from scipy import sparse
 from copylift.nets.rpm_contrasts import Contrasts, Floats, Noise
 from copylift.nets.rpm_layers import sample
 
-Block = torch.Tensor | sparse.csr_array
+Block: TypeAlias = torch.Tensor | sparse.csr_array
 """A row for each text."""
 
 ROUNDS, PROBES = 6, 4

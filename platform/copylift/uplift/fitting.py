@@ -139,7 +139,7 @@ def _report(
 ) -> dict[str, Any]:
     seen, (views, sales) = lesson.seen, data.texts["views", "sales"].to_numpy().T
     worth = data.products["worth"].to_numpy()[lesson.texts.product]
-    even, foretold = (np.bincount(seen.text, seen.expected(effect)) for effect in (0 * prior, prior))
+    even, foretold = (np.bincount(seen.text, seen.expected(k * prior)).astype(float) for k in (0, 1))
     judged, agrees = _against_rivals(rows), agreement(prior, lesson.contrasts)
     return {
         "observational": data.observational,

@@ -75,7 +75,8 @@ class UpliftModel:
         rows = rows.select(
             (pl.col(name) if name in rows.columns else pl.repeat(None, pl.len())).cast(kind).alias(name)
             for name, kind in (DESCRIBED | {"text": pl.String, "live_text": pl.String}).items()
-        ).with_columns(pl.col("text", "live_text").str.strip_chars().replace("", None))
+        ).with_columns(pl.col("text", "live_text").str.strip_chars())
+        rows = rows.with_columns(pl.col("text").fill_null(""))
         keys = [*DESCRIBED, "live_text"]
         asked = rows.select(keys).unique(maintain_order=True).with_row_index("product")
         rows = rows.join(asked, on=keys, nulls_equal=True, maintain_order="left")
@@ -89,7 +90,7 @@ class UpliftModel:
             )
             for name in ("text", "live_text")
         )
-        # A blank text is the masked one, and has no uplift.
+        # A blank text that was never shown is the masked one, and has no uplift.
         effect, spread = (own[name].fill_null(0).to_numpy() for name in ("effect", "effect_sd"))
         owner = rows["product"].to_numpy()
         masked, worth = self.net.masked_rpm(products)[owner], asked["worth"].to_numpy()[owner]
@@ -123,7 +124,8 @@ class UpliftModel:
             .join(self.texts, on=["product_id", "text"], how="left", maintain_order="left")
             .drop("product_id")
         )
-        tried, untried = texts.drop_nulls("text_row"), texts.filter(pl.col("text_row").is_null())
+        tried = texts.drop_nulls("text_row")
+        untried = texts.filter(pl.col("text_row").is_null(), pl.col("text") != "")
         if untried.is_empty():
             return tried
         read = read_texts(self.encoder, untried["text"].to_list(), untried["product"].to_numpy(), progress)

@@ -31,5 +31,7 @@ def top_texts(scores: pl.DataFrame, count: int = 1) -> pl.DataFrame:
 
 
 def select_texts(model: Model, scores: pl.DataFrame) -> pl.DataFrame:
-    """Each product's top text, or none at all from a model that is no better than chance."""
-    return top_texts(scores, 1 if model.report.get("better_than_chance", True) else 0)
+    """Each product's top text; none if the model is no better than chance, or failed a causal check."""
+    checks = (model.report.get("causal_check") or {}).get("checks", [])
+    sound = model.report.get("better_than_chance", True) and all(check["passed"] for check in checks)
+    return top_texts(scores, 1 if sound else 0)
