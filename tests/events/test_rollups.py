@@ -133,6 +133,18 @@ def test_only_what_a_load_touched_is_reported_as_changed(workspace):
         assert changes.touched_since(connection, cursor) is None
 
 
+def test_refunds_in_the_usual_currency_do_not_hide_that_another_has_overtaken_it(workspace):
+    def usual():
+        return select(workspace, tables.shop, "usual_currency")
+
+    load(workspace, *(order(order_id=name, currency="USD") for name in "abc"))
+    load(workspace, *(order(order_id=name, currency="EUR") for name in "de"))
+    assert usual() == ["USD"]
+    refunds = [refund(order_id=name, amount="1") for name in "abc"]
+    load(workspace, *refunds, *(order(order_id=name, currency="EUR") for name in "fg"))
+    assert usual() == ["EUR"]
+
+
 def test_traffic_is_told_apart_by_its_source(workspace):
     load(workspace, view(arm="of no test"), view(probability=0.5), view(experiment="k", arm="a"))
     assert sorted(copy_totals(workspace, "source")) == [("exploration",), ("live",), ("test",)]
