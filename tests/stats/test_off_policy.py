@@ -25,11 +25,11 @@ def traffic(seed, visitors=3000, served=CHANCES):
 
 def policy(chosen, rpm=0.1):
     rows = [
-        (period, "p", text, float(text == chosen), float(text == "live"))
-        for period in CHANCES
-        for text in RPM
+        (period, "p", text, chance, float(text == chosen), float(text == "live"))
+        for period, chances in CHANCES.items()
+        for text, chance in zip(RPM, chances, strict=True)
     ]
-    names = ["exploration_period", "product_id", "copy_id", "chosen", "live"]
+    names = ["exploration_period", "product_id", "copy_id", "probability", "chosen", "live"]
     return pl.DataFrame(rows, names, orient="row").with_columns(
         pl.col("exploration_period").cast(pl.Int32), rpm=rpm
     )
@@ -58,6 +58,21 @@ def test_a_period_that_could_not_show_the_chosen_text_does_not_count():
     retired = policy("poor").filter((pl.col("copy_id") != "poor") | (pl.col("exploration_period") == 1))
     seen = traffic(0)
     assert evaluate(seen, retired).views == seen.filter(exploration_period=1)["views"].sum()
+
+
+def test_a_withdrawn_text_biases_nothing_and_is_not_taken_for_a_cache():
+    kept = pl.col("copy_id") != "poor"
+    backwards = pl.col("copy_id").replace_strict({"live": 0.1, "good": 0.2, "poor": 0.3})
+    value = evaluate(traffic(0, 100_000).filter(kept), policy("good", backwards).filter(kept))
+    assert value.interval[0] < 0.2 < value.interval[1] < 0.3
+    assert value.weights_p > 0.01
+
+
+def test_a_period_that_shows_one_text_under_two_probabilities_does_not_count():
+    adopted = pl.when(exploration_period=2, copy_id="poor").then(pl.lit("live")).otherwise("copy_id")
+    seen = traffic(0).with_columns(copy_id=adopted)
+    twice = policy("good").with_columns(copy_id=adopted).with_columns(live=pl.col("copy_id") == "live")
+    assert evaluate(seen, twice).views == seen.filter(exploration_period=1)["views"].sum()
 
 
 def test_no_sales_give_no_estimate():

@@ -35,21 +35,25 @@ def evaluate(seen: pl.DataFrame, policy: pl.DataFrame) -> PolicyValue | None:
 
     `seen` has a visitor's totals: `visitor_id, exploration_period, product_id, copy_id, probability, views,
     sales`. `policy` has each text that could be shown: `exploration_period, product_id, copy_id`;
-    `chosen` and `live`, the chances that the two sides give it; and a model's `rpm`, whose errors cost
-    precision and add no bias. A product counts in the periods that could show what both sides choose.
+    its `probability`; `chosen` and `live`, the chances that the two sides give it; and a model's `rpm`, whose
+    errors cost precision and add no bias. A product counts in the periods that could show what both sides
+    choose, each under one probability.
     """
     sides = ["chosen", "live"]
-    policy = policy.select(*CELL, "copy_id", *sides, "rpm").with_columns(
-        pl.col("rpm").fill_null(pl.col("rpm").mean().over(CELL)).fill_null(0)
-    )
+    # A withdrawn text's visitors stop being logged. The other texts' weights stay right, but no longer
+    # average 1, and the model would predict for too few views.
+    whole = pl.col("probability").sum().over(CELL) > 0.999
+    rpm = pl.col("rpm").fill_null(pl.col("rpm").mean().over(CELL)).fill_null(0)
+    policy = policy.select(*CELL, "copy_id", *sides, rpm=rpm * whole, whole=whole)
+    offered = [pl.col(side).sum().over(CELL) > 0 for side in sides]
     cells = (
-        policy.filter(*(pl.col(side).sum().over(CELL) > 0.999 for side in sides))
+        policy.filter(*offered, ~pl.col("copy_id").is_duplicated().any().over(CELL))
         .group_by(CELL)
-        .agg((pl.col(sides) * pl.col("rpm")).sum().name.suffix("_rpm"))
+        .agg(pl.col("whole").first(), (pl.col(sides) * pl.col("rpm")).sum().name.suffix("_rpm"))
     )
     rows = (
         seen.join(cells, on=CELL)
-        .join(policy, on=[*CELL, "copy_id"], how="left")
+        .join(policy.drop("whole"), on=[*CELL, "copy_id"], how="left")
         .with_columns(pl.col(sides).fill_null(0) / pl.col("probability"), pl.col("rpm").fill_null(0))
     )
     surprise = pl.col("sales") - pl.col("views") * pl.col("rpm")
@@ -57,7 +61,7 @@ def evaluate(seen: pl.DataFrame, policy: pl.DataFrame) -> PolicyValue | None:
         pl.col("views").sum(),
         *((pl.col("views") * pl.col(f"{s}_rpm") + pl.col(s) * surprise).sum().alias(s) for s in sides),
         *(pl.col(side).sum().alias(f"{side}_weight") for side in sides),
-        *((pl.col(side) - 1).sum().alias(f"{side}_excess") for side in sides),
+        *(((pl.col(side) - 1) * pl.col("whole")).sum().alias(f"{side}_excess") for side in sides),
     )
     chosen, live = (float(visitors[side].sum()) for side in sides)
     if min(chosen, live, *(rows.filter(pl.col(side) > 0)["sales"].sum() for side in sides)) <= 0:

@@ -18,7 +18,7 @@ def value_of(
 ) -> PolicyValue | None:
     """Of showing the selected texts in place of the live ones, by visitors whom the model never saw.
 
-    `slots` has `exploration_period, product_id, copy_id`, and `rpm` as the model expects it.
+    `slots` has `exploration_period, product_id, copy_id, probability`, and `rpm` as the model expects it.
     """
     policy = slots.with_columns(
         chosen=pl.col("copy_id").is_in(selected["copy_id"].implode()).cast(pl.Float64),
