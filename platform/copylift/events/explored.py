@@ -19,9 +19,10 @@ class Sample:
 
     since: datetime
     share: float
+    seed: int = 0
 
     def holds(self, visitor_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
-        place = sa.func.hashtextextended(visitor_id, int(self.since.timestamp())).op("&")(PLACES - 1)
+        place = sa.func.hashtextextended(visitor_id, self.seed).op("&")(PLACES - 1)
         return place < int(self.share * PLACES)
 
 

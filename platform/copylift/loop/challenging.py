@@ -6,6 +6,8 @@ from copylift.catalog.copy import create_copy_set, read_copy, with_copy_ids
 from copylift.loop.estimates import Estimates
 from copylift.loop.reviewing import approved, waiting_for_review
 from copylift.loop.round import Round, last_product, read_texts
+from copylift.store.models import Model
+from copylift.uplift.scoring import newest_model
 from copylift.uplift.selection import top_texts
 from copylift.writing.pages import catalog_pages
 from copylift.writing.training import retrain_writer
@@ -19,7 +21,7 @@ def tune(this: Round) -> None:
     parent = this.model_of("write", "writer")
     with this.workspace.engine.connect() as connection:
         written = read_texts(connection, this.number, "selected").filter("available")
-    selected = Estimates(this.workspace, this.model_of("learn", "uplift")).of(written)
+    selected = Estimates(this.workspace, ranking_model(this)).of(written)
     model = (
         this.trained_for("tune", "writer")
         or retrain_writer(this.workspace, parent, selected, made_for=this.name_of("tune"))
@@ -33,7 +35,7 @@ def challenge(this: Round) -> None:
     """For each product, the top uplift among the new writer's drafts, the selected text and the live one."""
     workspace = this.workspace
     writer = Writer(workspace, this.model_of("tune", "writer"), -this.seed - 1_000_003)
-    estimates = Estimates(workspace, this.model_of("learn", "uplift"))
+    estimates = Estimates(workspace, ranking_model(this))
     with workspace.engine.connect() as connection:
         shown = pl.concat([approved(connection, this.number, "selected"), read_copy(connection)[COLUMNS]])
         resume_after = last_product(connection, this.number, "proposed")
@@ -48,6 +50,12 @@ def challenge(this: Round) -> None:
             this.add_texts(connection, "proposed", proposed)
     with workspace.engine.begin() as connection:
         this.finish(connection, "challenge", writer_model=writer.model.model_id)
+
+
+def ranking_model(this: Round) -> Model:
+    """The round's own or, if that is from an earlier copylift and cannot score, the newest."""
+    model = this.model_of("learn", "uplift")
+    return model if "better_than_chance" in model.report else newest_model(this.workspace)
 
 
 def confirm(this: Round) -> str | None:

@@ -1,12 +1,11 @@
 """Stage 7: test the challenger against the live copy, and ship only a winner."""
 
-from datetime import datetime
-
 from copylift.catalog.copy import read_copy
 from copylift.errors import InputError
 from copylift.experiments import lifecycle, registry
 from copylift.experiments.plan import Arm, Plan
 from copylift.experiments.readout import read_out
+from copylift.loop.gathered import explored_since
 from copylift.loop.round import Round
 
 
@@ -17,10 +16,11 @@ def start_test(this: Round) -> str | None:
         seed=f"{this.key} {settings.seed}",
         hypothesis="Descriptions chosen by uplift sell more for each view than the live ones.",
         arms=[Arm(name="live"), Arm(name="challenger", copy_set=this.key)],
+        primary="revenue_per_view" if settings.target == "revenue" else "rpm",
         visitors=settings.test_visitors,
         window_days=settings.test_window_days,
         method=settings.test_method,
-        fresh_since=datetime.fromisoformat(this.records()["explore"]["started_at"]),
+        fresh_since=explored_since(this.records()),
     )
     try:
         with this.workspace.engine.begin() as connection:

@@ -1,19 +1,19 @@
 """Where an exploration stands, and what it has cost or earned."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.copy import read_copy
 from copylift.errors import NotReadyError
-from copylift.events.explored import Sample, read_explored
 from copylift.events.rollups import read_copy_totals, refreshed
-from copylift.loop.round import read_records, round_key
+from copylift.loop.gathered import Gathered, read_gathered, read_seen, sample_of
+from copylift.loop.round import Records, read_records, round_key
 from copylift.serving.exploration import Exploration, read_slots
-from copylift.stats.off_policy import evaluate
-from copylift.store.schema.loop import round_steps
+from copylift.stats.off_policy import CELL, evaluate
+from copylift.store.bulk import read_frame
+from copylift.store.schema.loop import exploration_periods, exploration_slots, round_steps
 from copylift.store.workspace import Workspace
 
 MOST_VIEWS_READ = 2_000_000
@@ -54,40 +54,42 @@ def report_exploration(workspace: Workspace, number: int | None = None) -> Explo
             )
         slots = read_slots(connection, round_key(number))
         periods = slots["exploration_period"].unique()
-        totals = read_copy_totals(connection).filter(pl.col("exploration_period").is_in(periods.implode()))
-        views, since = int(totals["views"].sum()), datetime.fromisoformat(records["explore"]["started_at"])
+        totals = read_copy_totals(connection).filter(pl.col("exploration_period") <= (periods.max() or 0))
+        gathered = read_gathered(connection, records, slots, totals)
         if "gather" in records:  # the live copy may have changed since
             earned = records["gather"].get("earnings")
             earnings = Earnings(**earned) if earned else None
         else:
-            earnings = read_earnings(connection, round_key(number), since, views)
+            earnings = read_earnings(connection, records, slots, gathered)
         running = Exploration.load(connection)
-    texts = slots["copy_id"].n_unique()
+        # As they were allotted: in `slots`, a text that has since shipped stands for the shop's too.
+        allotted = sa.select(*exploration_slots.c["copy_id", "period"]).join(exploration_periods)
+        last_shown = (
+            read_frame(connection, allotted.filter_by(key=round_key(number))).group_by("copy_id").max()
+        )
     return ExplorationReport(
         round=number,
         running=running is not None and running.key == round_key(number),
         periods=len(periods),
-        texts=texts,
-        retired=texts - slots.filter(pl.col("exploration_period") == periods.max()).height if texts else 0,
-        views=views,
-        sales=int(totals["sales"].sum()),
+        texts=last_shown.height,
+        retired=last_shown.filter(pl.col("period") < pl.col("period").max()).height,
+        views=gathered.views,
+        sales=gathered.sales,
         earnings=earnings,
     )
 
 
-def read_earnings(connection: sa.Connection, key: str, since: datetime, views: int) -> Earnings | None:
-    """Call it within `refreshed`. `views` is about how many the exploration has had."""
-    sample = Sample(since, min(1.0, MOST_VIEWS_READ / max(1, views)))
-    seen = read_explored(connection, sample)
+def read_earnings(
+    connection: sa.Connection, records: Records, slots: pl.DataFrame, gathered: Gathered
+) -> Earnings | None:
+    """Call it within `refreshed`."""
+    sample = sample_of(records, gathered.since, min(1.0, MOST_VIEWS_READ / max(1, gathered.views)))
+    seen = read_seen(connection, slots, sample)
     rates = seen.group_by("product_id").agg(rpm=pl.col("sales").sum() / pl.col("views").sum())
-    policy = (
-        read_slots(connection, key)
-        .join(rates, on="product_id")
-        .with_columns(
-            chosen="probability",
-            live=pl.col("copy_id").is_in(read_copy(connection)["copy_id"].implode()).cast(pl.Float64),
-        )
-    )
+    is_live = pl.col("copy_id").is_in(read_copy(connection)["copy_id"].implode())
+    # Visitors whose text was withdrawn get the live copy, and so are on neither side.
+    exploring = pl.col("probability").sum().over(CELL)
+    policy = slots.join(rates, on="product_id").with_columns(chosen="probability", live=is_live * exploring)
     if (value := evaluate(seen, policy)) is None:
         return None
     sold = value.rpm * value.views / sample.share

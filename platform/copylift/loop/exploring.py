@@ -1,7 +1,7 @@
 """Stage 3: show the approved candidates at random, until there is enough to learn from."""
 
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import polars as pl
 import sqlalchemy as sa
@@ -12,6 +12,7 @@ from copylift.events.explored import Sample
 from copylift.events.rollups import read_copy_totals, refreshed
 from copylift.loop.estimates import Estimates, may_steer
 from copylift.loop.exploration_report import MOST_VIEWS_READ, read_earnings
+from copylift.loop.gathered import explored, read_gathered, sample_of
 from copylift.loop.reviewing import approved
 from copylift.loop.round import Round
 from copylift.serving.exploration import (
@@ -37,7 +38,7 @@ def explore(this: Round) -> None:
     allotted = _allot(this, candidates, model, 0)
     with refreshed(this.workspace) as connection:
         start_exploration(connection, this.key, allotted, settings.explore_share, this.now)
-        views, sales = _explored(read_copy_totals(connection), allotted)
+        views, sales = explored(read_copy_totals(connection), allotted)
         this.finish(
             connection,
             "explore",
@@ -51,18 +52,30 @@ def explore(this: Round) -> None:
 
 
 def gather(this: Round) -> str | None:
-    start = this.records()["explore"]
+    records = this.records()
+    start = records["explore"]
     with refreshed(this.workspace) as connection:
+        if read_candidates(connection, this.number)["is_live"].all():  # every draft has been withdrawn
+            end_exploration(connection, this.key, this.now)
+            this.end(connection, "nothing to test")
+            return None
         slots, totals = read_slots(connection, this.key), read_copy_totals(connection)
-        views, sales = _explored(totals, slots)
-        views, sales = max(0, views - start["earlier_views"]), max(0, sales - start["earlier_sales"])
+        gathered = read_gathered(connection, records, slots, totals)
+        views, sales = gathered.views, gathered.sales
         share = min(HELD_OUT, MOST_VIEWS_READ / max(1, views))
-        held_out = Sample(datetime.fromisoformat(start["started_at"]), share)
+        held_out = sample_of(records, gathered.since, share)
         if views >= start["views_needed"] and sales >= FEWEST_SALES:
             end_exploration(connection, this.key, this.now)
-            earnings = read_earnings(connection, this.key, held_out.since, views)
-            earned = asdict(earnings) if earnings else None
-            this.finish(connection, "gather", views=views, sales=sales, held_out=share, earnings=earned)
+            earnings = read_earnings(connection, records, slots, gathered)
+            this.finish(
+                connection,
+                "gather",
+                views=views,
+                sales=sales,
+                since=gathered.since.isoformat(),
+                held_out=share,
+                earnings=asdict(earnings) if earnings else None,
+            )
             return None
         running, live = Exploration.load(connection), read_copy(connection)
     period = timedelta(days=this.workspace.settings.explore_period_days)
@@ -111,11 +124,6 @@ def _allot(this: Round, candidates: pl.DataFrame, model: Model | None, period: i
     this.workspace.progress("Sharing out the traffic", 0, None)
     estimates = Estimates(this.workspace, model).of(candidates)
     return by_thompson(estimates.join(candidates["copy_id", "is_live"], on="copy_id"), this.seed + period)
-
-
-def _explored(totals: pl.DataFrame, slots: pl.DataFrame) -> tuple[int, int]:
-    totals = totals.filter(source="exploration").join(slots, on="product_id", how="semi")
-    return int(totals["views"].sum()), int(totals["sales"].sum())
 
 
 def _unlogged(totals: pl.DataFrame, slots: pl.DataFrame, live: pl.DataFrame) -> str:

@@ -1,14 +1,14 @@
 """Stages 4 and 5: learn what sells, and select each product's best text if the checks allow."""
 
 from dataclasses import asdict
-from datetime import datetime
 
 import polars as pl
 
-from copylift.events.explored import Sample, read_explored
+from copylift.events.explored import Sample
 from copylift.events.rollups import refreshed
 from copylift.loop.estimates import Estimates
 from copylift.loop.exploring import read_candidates
+from copylift.loop.gathered import explored_since, read_seen, sample_of
 from copylift.loop.round import Round
 from copylift.serving.exploration import read_slots
 from copylift.uplift.gate import check_selection, value_of
@@ -39,7 +39,9 @@ def select(this: Round) -> None:
         if model.report["recipe"] != "paper":  # as published, it selects unchecked
             expected = estimates.select("copy_id", rpm="score_a")
             slots = read_slots(connection, this.key).join(expected, on="copy_id", how="left")
-            held_out = read_explored(connection, _held_out(this))
+            held_out = read_seen(connection, slots, _held_out(this))
+            if model.report["target"] == "revenue":  # as its scores are
+                held_out = held_out.with_columns(sales="revenue")
             value = value_of(selected, candidates.filter("is_live"), slots, held_out)
             checks = check_selection(model.report, value)
         passed = all(check.passed for check in checks)
@@ -59,4 +61,4 @@ def select(this: Round) -> None:
 def _held_out(this: Round) -> Sample:
     """Visitors whom this round's models leave out. Later rounds learn from them too."""
     records = this.records()
-    return Sample(datetime.fromisoformat(records["explore"]["started_at"]), records["gather"]["held_out"])
+    return sample_of(records, explored_since(records), records["gather"]["held_out"])

@@ -4,7 +4,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.approval import approved_versions, count_waiting
+from copylift.catalog.copy import IS_OWN
+from copylift.catalog.products import among
 from copylift.loop.round import Role, Round, read_texts
+from copylift.store.bulk import read_frame
+from copylift.store.schema.catalog import copy_versions, live_copy
 
 
 def review(this: Round) -> str | None:
@@ -25,5 +29,12 @@ def waiting_for_review(connection: sa.Connection, number: int, role: Role) -> st
 
 
 def approved(connection: sa.Connection, number: int, role: Role) -> pl.DataFrame:
-    """`product_id, copy_id, text`, an edited text having given way to its edit."""
-    return approved_versions(connection, read_texts(connection, number, role)["copy_id"])
+    """`product_id, copy_id, text`, where an edited text has given way to its edit, and the shop's own to
+    whatever is live: a description that the shop has replaced must not come back.
+    """
+    listed = among(copy_versions.c.copy_id, read_texts(connection, number, role)["copy_id"])
+    current = sa.case((IS_OWN, live_copy.c.copy_id), else_=copy_versions.c.copy_id).label("copy_id")
+    query = sa.select(current).join_from(
+        copy_versions, live_copy, live_copy.c.product_id == copy_versions.c.product_id
+    )
+    return approved_versions(connection, read_frame(connection, query.where(listed))["copy_id"])
