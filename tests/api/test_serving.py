@@ -20,6 +20,7 @@ from copylift.serving.exploration import end_exploration, open_period, start_exp
 from copylift.serving.storefront import Storefront
 from copylift.stats.allocation import evenly
 from copylift.store.imports import importing
+from copylift_services.api.flags import OFREP
 from tests.api.support import approved, do, event, refusal, send, shown, start, stored
 from tests.conftest import Command
 
@@ -111,6 +112,8 @@ BAD = {
         {"timestamp": "2025-03-01T10:00:00"},
         {"timestamp": "2025-13-45T00:00Z"},
         {"timestamp": 10**30},
+        {"timestamp": "0001-01-01T00:00:00Z"},
+        {"timestamp": "0002-03-01T00:00:00Z"},
     ],
     "amount": [{"amount": "1,234"}, {"amount": "NaN"}, {"amount": 1e300}, {"type": "order", "amount": -1}],
     "quantity": [{"quantity": 1.5}, {"quantity": "many"}, {"quantity": 10**400}],
@@ -135,6 +138,13 @@ def test_a_bad_event_is_named_and_costs_no_other(api):
         (Decimal(good["amount"]), datetime(2025, 3, 1, 9, tzinfo=UTC))
     ]
     assert refusal(api.post("/v1/events", api.secret, json=event("dan", quantity=-1))) == (400, "quantity")
+
+
+def test_a_single_event_is_read_as_it_is_in_a_batch(api):
+    for wrapping in ("{}", "[{}]"):
+        sent = json.dumps(event("dot", timestamp="NOW")).replace('"NOW"', "1700000000.500000000")
+        assert api.post("/v1/events", api.secret, data=wrapping.format(sent)).json()["accepted"] == 1
+    assert stored(api, "dot", "occurred_at") == [(datetime.fromtimestamp(1700000000.5, UTC),)] * 2
 
 
 def test_segments_odd_figures_and_messages_cost_no_other(api):
@@ -240,6 +250,7 @@ def test_a_key_is_shown_once_and_works_from_its_origins_until_it_is_revoked(api)
         ("POST", "/v1/copy", {"json": {"visitor_id": "v"}}, (400, "product_ids")),
         ("POST", "/v1/copy", {"data": b'{"product_ids": ["\xff"]}'}, (400, "body")),
         ("POST", "/v1/events", {"data": "[" * 100_000}, (400, "body")),
+        ("POST", "/v1/events", {"json": {"events": [], "\ud800": 1}}, (400, "body")),
         ("POST", "/v1/events", {"json": {"events": 7}}, (400, "events")),
         ("POST", "/v1/events", {"json": {"events": [], "sent_at": "noon"}}, (400, "sent_at")),
         ("POST", "/v1/events", {"json": [0] * 5001}, (400, "events")),
@@ -272,6 +283,13 @@ def test_a_body_is_limited_however_it_comes_and_a_secret_stays_out_of_urls(api):
     assert refusal(api.get("/v1/copy", params={"key": api.secret, "product_id": "a"})) == (401, "key")
 
 
+def test_a_public_key_may_be_in_the_query_of_any_endpoint(api):
+    bodies = {"/v1/track": {"event": "Seen", "userId": "lou"}, OFREP: {"context": {"targetingKey": "lou"}}}
+    for path, body in bodies.items():
+        assert api.post(path, params={"key": api.public}, json=body).status_code == 200
+        assert refusal(api.post(path, params={"key": api.secret}, json=body)) == (401, "key")
+
+
 def test_a_preflight_needs_no_key(api):
     asked = {"Origin": "https://shop.example", "Access-Control-Request-Headers": "authorization"}
     headers = api.request("OPTIONS", "/v1/events", headers=asked).headers
@@ -294,6 +312,14 @@ def test_an_address_is_limited_by_the_proxys_word_and_not_its_own(api):
     limited, other, trusted = api.until(exhausted)
     assert 1 <= int(limited.headers["retry-after"]) <= 10
     assert (other.status_code, trusted.status_code) == (200, 200)
+
+
+@pytest.mark.parametrize(("number", "path"), list(enumerate(["/v1/copy", "/v1/events", "/v1/batch", OFREP])))
+def test_a_malformed_body_counts_by_its_size(api, number, path):
+    sender = {"X-Forwarded-For": f"198.51.100.{number}", "Content-Encoding": "gzip"}
+    body = gzip.compress(b" " * 1_000_000)
+    statuses = [api.post(path, api.public, data=body, headers=sender).status_code for _ in range(6)]
+    assert (statuses[0], 429 in statuses) == (400, True)
 
 
 def test_metrics_count_requests_and_events(api):

@@ -61,12 +61,11 @@ def become(page, shop, workspace, arm, number=0):
     page.context.add_cookies([{"name": "copylift_visitor", "value": visitor, "url": shop.url}])
 
 
-def deliver(api, sender, topic, payload, secret=None):
+def deliver(api, sender, topic, payload, secret=None, address=None):
     body = json.dumps(payload).encode()
     signed = signature(body, secret or SECRETS[sender])
-    return api.post(
-        f"/webhooks/{sender}", data=body, headers=dict(zip(HEADERS[sender], (signed, topic), strict=True))
-    )
+    headers = dict(zip(HEADERS[sender], (signed, topic), strict=True)) | {"X-Forwarded-For": address}
+    return api.post(f"/webhooks/{sender}", data=body, headers=headers)
 
 
 def recipe(language):
@@ -139,6 +138,21 @@ def test_only_signed_deliveries_are_stored_and_the_pixel_recipe_names_the_buyer(
     assert (sent.value.status, sent.value.request.all_headers()["origin"]) == (200, "null")
     sold = [line for line in lines(api.workspace, "order_id", "visitor_id", "amount") if line[2] != 18]
     assert sold == [("1001", "cy", 9), ("1001", "cy", 36), ("W-7", "ann", 9), ("W-7", "ann", 36)]
+
+
+def test_an_address_over_its_limit_loses_no_signed_delivery(api):
+    address, large = "192.0.2.1", {"note": " " * 900_000}
+    sender = {"X-Forwarded-For": address}
+
+    def while_limited():
+        api.post("/v1/events", api.public, json=large, headers=sender)
+        signed = deliver(api, "woocommerce", "product.updated", large, address=address)
+        assert signed.status_code == 200
+        return api.get("/v1/copy?product_id=mug", api.public, headers=sender).status_code == 429
+
+    api.until(while_limited)
+    forged = [deliver(api, "shopify", "orders/create", large, "wrong", address).status_code for _ in range(8)]
+    assert set(forged) == {401, 429}
 
 
 def test_the_recipe_for_rendering_on_the_server(api):

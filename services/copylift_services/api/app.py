@@ -18,7 +18,7 @@ from copylift.errors import InputError, NotReadyError
 from copylift.store.database import is_outage
 from copylift.store.workspace import open_workspace
 from copylift_services.api import copy, events, flags, health, site
-from copylift_services.api.http import FAILURES, OPEN, Refusal, Reply, Request
+from copylift_services.api.http import FAILURES, OPEN, Refusal, Reply, Request, wrong_method
 from copylift_services.api.metrics import Metrics
 from copylift_services.api.server import Launch
 from copylift_services.api.service import RETRY_SECONDS, Service
@@ -109,20 +109,15 @@ class Worker:
 
     async def _otherwise(self, request: Request, handlers: dict[str, Handler]) -> Reply:
         if not handlers:
-            self._service.gate.charge(request)
             return await site.respond(self._service, request)
-        methods = ", ".join(handlers)
-        if (
-            request.method == "OPTIONS"
-        ):  # a preflight has no key, so the request that follows is the one judged
-            allowed = (
-                "access-control-allow-headers",
-                request.headers.get("access-control-request-headers", "*"),
-            )
-            lasting = ("access-control-max-age", "86400")
-            return Reply(204, b"", [OPEN, ("access-control-allow-methods", methods), allowed, lasting])
-        reply = Refusal(405, "method_not_allowed", f"This path takes {methods}.").reply()
-        return Reply(reply.status, reply.body, [*reply.headers, ("allow", methods)])
+        if request.method != "OPTIONS":
+            return wrong_method(*handlers)
+        # A preflight has no key, so the request that follows is the one judged.
+        allowed = [
+            ("access-control-allow-methods", ", ".join(handlers)),
+            ("access-control-allow-headers", request.headers.get("access-control-request-headers", "*")),
+        ]
+        return Reply(204, b"", [OPEN, *allowed, ("access-control-max-age", "86400")])
 
 
 def _by_prefix(path: str) -> Route:

@@ -44,7 +44,7 @@ _decoder = msgspec.json.Decoder(CopyRequest)
 async def get_copy(service: Service, request: Request) -> Reply:
     fields = request.fields()
     named = dict(fields)
-    service.gate.key(request, named.get("key"))
+    service.gate.key(request)
     product_ids = [value for name, value in fields if name == "product_id"]
     if not 0 < len(product_ids) <= MOST_PRODUCTS:
         raise invalid(f"Give product_id from 1 to {MOST_PRODUCTS} times.", "product_id")
@@ -56,8 +56,7 @@ async def get_copy(service: Service, request: Request) -> Reply:
 
 
 async def post_copy(service: Service, request: Request) -> Reply:
-    service.gate.key(request, dict(request.fields()).get("key"))
-    asked = decoded(_decoder, await request.body())
+    asked = decoded(_decoder, await service.gate.body(request, service.gate.key(request)))
     visitor_id = "" if asked.visitor_id is None else str(asked.visitor_id)
     return _answer(service, visitor_id, list(map(str, asked.product_ids)), asked.traits, asked.html)
 

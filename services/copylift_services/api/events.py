@@ -14,12 +14,21 @@ from copylift.access.keys import Key
 from copylift.events.arrivals import Format, Receipt, Rejected, Submission
 from copylift.events.formats import segment
 from copylift.events.formats.live import Event, Moment, read_events
-from copylift_services.api.gate import key_in_headers
-from copylift_services.api.http import Reply, Request, decoded, explained, invalid, json_reply, not_json
+from copylift_services.api.gate import BYTES_A_REQUEST, key_in_headers
+from copylift_services.api.http import (
+    Reply,
+    Request,
+    decoded,
+    encode,
+    explained,
+    invalid,
+    json_reply,
+    not_json,
+)
 from copylift_services.api.service import Service
 
 MOST_EVENTS = 5_000
-EVENTS_A_REQUEST, BYTES_A_REQUEST = 10, 2_000  # toward the rate limit
+EVENTS_A_REQUEST = 10  # toward the rate limit
 LONGEST_MESSAGE = 100_000  # Segment's own limit is 32 KB
 LONGEST_AGENT = 1_000
 
@@ -45,8 +54,8 @@ _one = msgspec.json.Decoder(Event)
 
 
 async def post_events(service: Service, request: Request) -> Reply:
-    key = service.gate.key(request, dict(request.fields()).get("key"))
-    body = await request.body()
+    key = service.gate.key(request)
+    body = await service.gate.body(request, key)
     try:
         sent = _whole.decode(body)
     except (ValueError, RecursionError):
@@ -59,41 +68,35 @@ async def post_events(service: Service, request: Request) -> Reply:
 async def _one_by_one(service: Service, request: Request, key: Key, body: bytes) -> Reply:
     """For a single event, or a batch with a bad one. Python's reader gets past NaN and half a character."""
     try:
-        sent = json.loads(body, parse_float=_exact)
+        # Figures keep their digits, of which an amount may have more than a float holds.
+        sent = json.loads(body, parse_float=msgspec.Raw, parse_constant=msgspec.Raw)
+        if not (isinstance(sent, dict) and "events" in sent):
+            sent = {"events": sent if isinstance(sent, list) else [sent]}
+        items = sent["events"]
+        envelope = encode(sent | {"events": []} if isinstance(items, list) else sent)
     except (ValueError, RecursionError):
         raise not_json() from None
-    if not (isinstance(sent, dict) and "events" in sent):
-        sent = {"events": sent if isinstance(sent, list) else [sent]}
-    items = sent["events"]
-    if isinstance(items, list):
-        _count(service, request, key, items, "events")
-        sent["events"] = []
-    sent_at = decoded(_envelope, json.dumps(sent).encode()).sent_at
+    sent_at = decoded(_envelope, envelope).sent_at
+    _count(service, request, key, items, "events")
     return await _take_readable(service, request, key, Submission(OWN, items, sent_at=sent_at), _as_event)
 
 
 def _as_event(item: Any) -> Event | str:
     try:
-        return _one.decode(json.dumps(item))
+        return _one.decode(encode(item))
     except msgspec.ValidationError as error:
         return explained(error)[0]
     except (ValueError, RecursionError):
         return "a field holds NaN, infinity or half a character"
 
 
-def _exact(digits: str) -> float | str:
-    """An amount may have more digits than a float holds."""
-    return (
-        digits if len(digits) > 18 and "e" not in digits.lower() and float(digits) >= 1e6 else float(digits)
-    )
-
-
 async def post_segment(service: Service, request: Request) -> Reply:
     key = service.gate.key(request) if key_in_headers(request) else None
     if key is None:  # it is in the body, which an address over its limit must not make us read
-        service.gate.charge(request, 0)
+        service.gate.check(request)
+    body = await (service.gate.body(request, key) if key else request.body())
     try:
-        sent = segment.decode((await request.body()).decode())
+        sent = segment.decode(body.decode())
     except (ValueError, RecursionError):
         sent = None
     given = sent.get("writeKey") if isinstance(sent, dict) else None
@@ -129,8 +132,9 @@ def _as_message(item: Any, shared_context: Any) -> dict[str, Any] | str:
 def _count(service: Service, request: Request, key: Key, items: list[Any], field: str) -> None:
     if len(items) > MOST_EVENTS:
         raise invalid(f"{field} holds over {MOST_EVENTS:,} items. Send fewer at a time.", field)
-    if key.scope == "public":
-        service.gate.charge(request, max(len(items) // EVENTS_A_REQUEST, request.size // BYTES_A_REQUEST))
+    unpaid = len(items) // EVENTS_A_REQUEST - request.size // BYTES_A_REQUEST
+    if key.scope == "public" and unpaid > 0:
+        service.gate.spend(request, unpaid)
 
 
 async def _take_readable(

@@ -41,8 +41,8 @@ async def evaluate(service: Service, request: Request) -> Reply:
     name = request.path[len(OFREP) + 1 :]
     code = "GENERAL"
     try:
-        service.gate.key(request)
-        code, body = "PARSE_ERROR", await request.body()
+        body = await service.gate.body(request, service.gate.key(request))
+        code = "PARSE_ERROR"
         context, flags = decoded(_decoder, body).context, service.features.flags
         if name and name not in flags:
             code = "FLAG_NOT_FOUND"

@@ -12,6 +12,7 @@ from copylift.settings import Settings
 from copylift_services.api.http import Refusal, Request
 
 WINDOW_SECONDS = 10
+BYTES_A_REQUEST = 2_000  # of a body, toward the rate limit
 LOOPBACK = ("127.", "::ffff:127.")
 
 
@@ -20,18 +21,13 @@ class Gate:
         self.keys: Mapping[bytes, Key] = {}
         self._proxies = settings.trusted_proxies
         self._allowance = settings.rate_limit * WINDOW_SECONDS
-        self._used: dict[str, float] = {}
+        self._used: dict[tuple[str, str], float] = {}
         self._window_ends = 0.0
         self._is_proxy = lru_cache(1 << 14)(self._check_proxy)
 
-    def key(
-        self,
-        request: Request,
-        in_query: str | None = None,
-        given: str | None = None,
-        any_origin: bool = False,
-    ) -> Key:
+    def key(self, request: Request, given: str | None = None, any_origin: bool = False) -> Key:
         """The request's key, of either scope. All but a secret one count against the rate limit."""
+        in_query = dict(request.fields()).get("key") if "key=" in request.query else None
         text = in_query or given or key_in_headers(request)
         key = self.keys.get(digest(text)) if text else None
         if key is None or key.scope == "public":
@@ -55,18 +51,33 @@ class Gate:
             raise Refusal(403, "forbidden", "This needs a secret key.", "key")
         return key
 
-    def charge(self, request: Request, requests: float = 1) -> None:
+    async def body(self, request: Request, key: Key) -> bytes:
+        """A public sender pays for its size before it is parsed, and so for a malformed one too."""
+        body = await request.body()
+        if key.scope == "public" and request.size >= BYTES_A_REQUEST:
+            self.charge(request)
+        return body
+
+    def check(self, request: Request, account: str = "") -> None:
+        """Refuse an address that is over its limit, at no cost to one that is not."""
+        self.spend(request, 0, account)
+
+    def charge(self, request: Request, account: str = "") -> None:
+        """For the request, or for its body once that has been read. Each account has its own limit."""
+        self.spend(request, max(1, request.size // BYTES_A_REQUEST), account)
+
+    def spend(self, request: Request, requests: int, account: str = "") -> None:
         if not self._allowance or (client := self._client(request)) is None:
             return
         now = monotonic()
         if now >= self._window_ends:
             self._used, self._window_ends = {}, now + WINDOW_SECONDS
-        used = self._used.get(client, 0)
+        used = self._used.get((account, client), 0)
         if used >= self._allowance:
             refusal = Refusal(429, "rate_limited", "Too many requests from this address. Try again shortly.")
             refusal.retry_after = math.ceil(self._window_ends - now)
             raise refusal
-        self._used[client] = used + requests
+        self._used[account, client] = used + requests
 
     def _client(self, request: Request) -> str | None:
         """The nearest address that is not this machine or a trusted proxy, since the rest can be made up."""

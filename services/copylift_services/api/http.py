@@ -59,7 +59,7 @@ class Refusal(Exception):  # noqa: N818
 
 
 class Request:
-    __slots__ = ("_protocol", "_scope", "headers", "method", "path", "size")
+    __slots__ = ("_fields", "_protocol", "_scope", "headers", "method", "path", "size")
 
     def __init__(self, scope: Any, protocol: Any) -> None:
         self._scope, self._protocol = scope, protocol
@@ -67,6 +67,7 @@ class Request:
         self.path: str = scope.path
         self.headers = scope.headers
         self.size = 0
+        self._fields: list[tuple[str, str]] | None = None
 
     @property
     def query(self) -> str:
@@ -87,9 +88,11 @@ class Request:
 
     def fields(self) -> list[tuple[str, str]]:
         try:
-            return parse_qsl(self._scope.query_string, True, errors="strict", max_num_fields=MOST_FIELDS)
+            if self._fields is None:
+                self._fields = parse_qsl(self.query, True, errors="strict", max_num_fields=MOST_FIELDS)
         except ValueError:
             raise invalid(f"The query must be UTF-8, with at most {MOST_FIELDS} fields.", "query") from None
+        return self._fields
 
     async def body(self, limit: int = BODY_BYTES) -> bytes:
         """Unzipped. The limit holds before and after."""
@@ -132,6 +135,12 @@ def invalid(message: str, field: str | None) -> Refusal:
 
 def not_found(request: Request) -> Refusal:
     return Refusal(404, "not_found", "Nothing is served at this path. /docs lists what is.")
+
+
+def wrong_method(*methods: str) -> Reply:
+    allowed = ", ".join(methods)
+    reply = Refusal(405, "method_not_allowed", f"This path takes {allowed}.").reply()
+    return Reply(reply.status, reply.body, [*reply.headers, ("allow", allowed)])
 
 
 def decoded(decoder: msgspec.json.Decoder[Body], body: bytes) -> Body:

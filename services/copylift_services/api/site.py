@@ -2,7 +2,7 @@
 
 from copylift_services.api import script, webhooks
 from copylift_services.api.forwarding import Forwarder
-from copylift_services.api.http import Refusal, Reply, Request, not_found
+from copylift_services.api.http import Reply, Request, not_found, wrong_method
 from copylift_services.api.service import Service
 
 MANAGED = ("/v1/experiments", "/v1/review", "/v1/scores")
@@ -13,20 +13,14 @@ _management, _documents = Forwarder(), Forwarder()
 
 
 async def respond(service: Service, request: Request) -> Reply:
-    path = request.path
+    path, method = request.path, request.method
     if path == script.PATH:
-        return _wrong_method(request, "GET", "HEAD") or script.reply(request)
+        return script.reply(request) if method in ("GET", "HEAD") else wrong_method("GET", "HEAD")
     if sender := webhooks.SENDERS.get(path):
-        return _wrong_method(request, "POST") or await webhooks.receive(service, request, sender)
+        return await webhooks.receive(service, request, sender) if method == "POST" else wrong_method("POST")
     if path.startswith(MANAGED):
         return await _management.forward(service.site, request, service.gate.secret_key(request).name)
     if path.startswith(DOCUMENTS):
-        return _wrong_method(request, "GET") or await _documents.forward(service.site, request)
+        service.gate.charge(request)
+        return await _documents.forward(service.site, request) if method == "GET" else wrong_method("GET")
     raise not_found(request)
-
-
-def _wrong_method(request: Request, *methods: str) -> Reply | None:
-    if request.method in methods:
-        return None
-    reply = Refusal(405, "method_not_allowed", f"This path takes {methods[0]}.").reply()
-    return Reply(reply.status, reply.body, [*reply.headers, ("allow", ", ".join(methods))])

@@ -13,6 +13,8 @@ from copylift_services.api.http import Refusal, Reply, Request, json_reply
 from copylift_services.api.service import Service
 
 MOST_BYTES = 8 << 20
+# Only these count toward a rate limit, and toward their own, since WooCommerce never sends an order again.
+UNSIGNED = "unsigned deliveries"
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,12 @@ async def receive(service: Service, request: Request, sender: Sender) -> Reply:
     secret = sender.secret(service.workspace.settings)
     if not secret:
         raise Refusal(403, "not_set_up", f"Start the server with {sender.variable} to take these webhooks.")
+    service.gate.check(request, UNSIGNED)
     body = await request.body(MOST_BYTES)
     if sender is WOO and woocommerce.is_ping(body):
         return json_reply(Acknowledgement(0, "it is a ping"))
     if not webhook.is_signed(body, request.headers.get(sender.signature_header) or "", secret):
+        service.gate.charge(request, UNSIGNED)
         message = f"The signature is missing, or was not made with {sender.variable}."
         raise Refusal(401, "bad_signature", message, sender.signature_header)
     if not (topic := request.headers.get(sender.topic_header)):
