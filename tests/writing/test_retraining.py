@@ -6,6 +6,7 @@ from copylift.catalog.review import Decision, decide
 from copylift.errors import NotReadyError
 from copylift.store.models import find_model, read_models
 from copylift.writing import training
+from copylift.writing.later_lessons import with_losers
 from copylift.writing.lessons import read_lessons
 from copylift.writing.promotion import find_regression
 from copylift.writing.training import retrain_writer, train_writer
@@ -39,6 +40,11 @@ def test_winners_are_weighted_by_uplift_and_mixed_with_earlier_texts(with_writer
     assert model.report["removed"] == {"material": 2}
     assert model.parent_id == parent.model_id
     assert model.report["scores"].keys() == model.report["parent_scores"].keys() == {"truthful", "variety"}
+
+
+def test_a_winners_loser_is_its_own_products_worst_text():
+    scores = pl.DataFrame({"product_id": list("aaab"), "text": list("wxyz"), "uplift": [3.0, 1.0, 2.0, 0.0]})
+    assert with_losers(scores[[0, 3]], scores)["loser"].to_list() == ["x", None]
 
 
 def test_edits_and_rejections_are_learnt_once(with_writer, drafts):

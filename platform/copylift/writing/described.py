@@ -62,7 +62,7 @@ def described_facts(statements: Sequence[str], title: str) -> Iterator[Fact]:
     lines = [" ".join(line.lstrip("-–•* ").split()) for statement in statements for line in _lines(statement)]
     labelled = []
     for number, line in enumerate(lines):
-        if _BOILERPLATE.search(line) or _ADVICE.search(line):
+        if _BOILERPLATE.search(line) or _ADVICE.search(line) or _splits_a_name(line, title):
             continue
         label, colon, value = line.partition(":")
         if colon and not _HEADING.search(label):
@@ -73,6 +73,12 @@ def described_facts(statements: Sequence[str], title: str) -> Iterator[Fact]:
             bare = line.rstrip(".! ")
             yield from _stock_facts(bare) or _listed_facts(bare, title, number == 0) or _quoted(line, title)
     yield from labelled_facts(labelled)
+
+
+def _splits_a_name(line: str, title: str) -> bool:
+    """A name such as "HomeTown" looks like a lost line break, and neither half of its sentence is whole."""
+    halves = re.findall(r"\b(\w*[a-z])([A-Z][a-z]\w*)", title)
+    return any(line.endswith(f" {first}") or line.startswith(second) for first, second in halves)
 
 
 def _lines(statement: str) -> list[str]:

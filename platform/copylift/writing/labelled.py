@@ -15,7 +15,7 @@ _BOOKKEEPING = re.compile(
     r"availability|published|disclaimer|note|handle$)\b"
 )
 _EMPTY = re.compile(
-    r"n/?a|no|none|nil|false|other|others|unknown|default.*|not .*|0(?:\.0)?|-+", re.IGNORECASE
+    r"n/?a|no|none|nil|false|other|others|unknown|default.*|not .*|0(?:\.0)?(?: ?[a-z]+)?|-+", re.IGNORECASE
 )
 _ASPECT = re.compile(r"(.+?) (shape|colou?r|finish|design|pattern|material|fabric|type|style)")
 _ASPECTS = ("shape", "colour", "color", "finish", "material", "fabric", "design", "pattern", "type", "style")
@@ -33,13 +33,15 @@ def labelled_facts(pairs: Iterable[tuple[str, str]]) -> Iterator[Fact]:
     plain: list[Fact] = []
     measures: dict[str, str] = {}
     lines: list[Fact] = []
+    pairs = [(label, value.strip(" ,.;-")) for label, value in pairs]
+    denied = {label.rpartition(" ")[2] for label, value in pairs if value.lower() in ("no", "none", "false")}
     for label, value in pairs:
-        value = value.strip(" ,.;-")
         if not _is_usable(label, value):
             continue
         aspect = _ASPECT.fullmatch(label)
         if aspect and (part := aspect[1].split(" / ")[0].split()[-1]) in COUNTED - {"box", "body", "door"}:
-            aspects.setdefault(part, {})[aspect[2]] = lowered(joined(value))
+            if part not in denied and not value.isdigit():  # "Battery Type: 1" beside "Inbuilt Battery: No"
+                aspects.setdefault(part, {})[aspect[2]] = lowered(joined(value))
         elif label in _MEASURED:
             measures |= {label: value.lower()} if _MEASURE.fullmatch(value) else {}
         elif fact := _telling_fact(label, value):
@@ -88,7 +90,7 @@ def _telling_fact(label: str, value: str) -> Fact | None:
         if QUALITY.fullmatch(label):
             return Fact("predicate", f"is {label}")
         return Fact("part", with_article(label)) if is_part(label) else None
-    if QUALITY.fullmatch(said):
+    if QUALITY.fullmatch(said) and not is_part(label):  # "Strap: Adjustable" is said of the strap
         return Fact("predicate", f"is {said}")
     if re.fullmatch(r"(?:main |body |outer )?(?:material|fabric)s?(?: type| composition)?", label):
         return (

@@ -25,6 +25,18 @@ def unlearnt_feedback(connection: sa.Connection, parent: Model) -> pl.DataFrame:
     return read_feedback(connection, datetime.fromisoformat(until) if until else None)
 
 
+def with_losers(winners: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """Add `loser`: the text of least uplift among each product's scores, if that is below its winner's."""
+    least = scores.sort("uplift", "text").unique("product_id", keep="first")
+    both = winners.join(
+        least.select("product_id", loser="text", least="uplift"),
+        on="product_id",
+        how="left",
+        maintain_order="left",
+    )
+    return both.with_columns(loser=pl.when(pl.col("least") < pl.col("uplift")).then("loser")).drop("least")
+
+
 def later_lessons(
     workspace: Workspace, parent: Model, selected: pl.DataFrame, syllabus: Syllabus
 ) -> tuple[list[Lesson], str | None]:

@@ -90,7 +90,8 @@ class Syllabus:
             return None
         brief = self.briefs[product_id].shuffled(self.chance)
         loser = self._loser(brief, text, self._facts[product_id])
-        return Lesson(product_id, "rejected", text, brief.prompt(whole=self.taught), "", loser=loser)
+        prompt = brief.prompt(whole=self.taught)
+        return Lesson(product_id, "rejected", text, prompt, "", loser=loser) if loser else None
 
     def written(
         self, product_id: str, source: Source, text: str, weight: float = 1.0, loser: str | None = None
@@ -122,4 +123,5 @@ class Syllabus:
         return not findings
 
     def _loser(self, brief: Brief, text: str | None, facts: Facts) -> str | None:
-        return brief.target(without_kept(text, facts)) if text else None
+        target = brief.target(without_kept(text or "", facts))
+        return target if target and self.alphabet.can_spell(target) else None

@@ -23,7 +23,7 @@ from copylift.writing.base_model import base_model, catalog_language
 from copylift.writing.briefing import ENGLISH
 from copylift.writing.drafting import Order
 from copylift.writing.first_lessons import composed_lessons, taught_lessons
-from copylift.writing.later_lessons import NO_TEXTS, later_lessons, unlearnt_feedback
+from copylift.writing.later_lessons import NO_TEXTS, later_lessons, unlearnt_feedback, with_losers
 from copylift.writing.lessons import FILE, Lesson, Syllabus, is_held_out, save_lessons
 from copylift.writing.pages import sample_products
 from copylift.writing.promotion import find_regression, mean_scores, score_writer
@@ -44,7 +44,8 @@ def train_writer(workspace: Workspace, *, fresh: bool = False) -> Model:
         is_learnt = parent and uplift and parent.parent_id and parent.model_id > uplift.model_id
         winners = NO_TEXTS
         if parent and uplift and not is_learnt:
-            winners = select_texts(uplift, read_scores(connection, uplift.model_id))
+            scores = read_scores(connection, uplift.model_id)
+            winners = with_losers(select_texts(uplift, scores), scores)
         has_news = parent and not (winners.is_empty() and unlearnt_feedback(connection, parent).is_empty())
     if parent is None or not (has_news or uplift or parent.parent_id):
         return train_first_writer(workspace)
