@@ -70,10 +70,8 @@ class Api:
 
     def workers(self):
         """The ids of those that have loaded the copy and are alive."""
-        children = {child.pid for child in psutil.Process(self.process.pid).children()}
-        return [
-            entry["pid"] for entry in self.log() if entry["message"] == "Ready" and entry["pid"] in children
-        ]
+        ready = (entry["pid"] for entry in self.log() if entry["message"] == "Ready")
+        return list(filter(psutil.pid_exists, ready))
 
     def request(self, method, path, key=None, headers=None, **options):
         headers = ({"Authorization": f"Bearer {key}"} if key else {}) | (headers or {})

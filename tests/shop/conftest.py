@@ -10,18 +10,26 @@ SHOPPER = (
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for the module, since each new one starts a process."""
     if not which("chromium"):
         pytest.skip("no chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=which("chromium"))
+        browser = playwright.chromium.launch(executable_path=which("chromium"), args=["--disable-gpu"])
+        yield browser.new_page(user_agent=SHOPPER, viewport={"width": 800, "height": 600})
+        browser.close()
 
 
 @pytest.fixture
-def page(browser):
-    context = browser.new_context(user_agent=SHOPPER, viewport={"width": 800, "height": 600})
-    page, errors = context.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    context.close()
+def page(tab):
+    errors = []
+
+    def note(error):
+        errors.append(error)
+
+    tab.on("pageerror", note)
+    yield tab
+    tab.goto("about:blank")
+    tab.context.clear_cookies()
+    tab.remove_listener("pageerror", note)
     assert not errors

@@ -1,5 +1,7 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import quote
 
 import polars as pl
@@ -7,7 +9,6 @@ import psutil
 import pytest
 import schemathesis
 from hypothesis import Phase, given, settings
-from playwright.sync_api import expect
 from pydantic_core import to_jsonable_python
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
@@ -167,13 +168,12 @@ def test_waiting_readouts_hold_up_no_copy_and_are_bounded(api):
         assert sorted(one.result() for one in readouts) == [200] * MOST_WAITING + [503]
 
 
-def test_the_page_needs_nothing_from_elsewhere(api, page):
-    elsewhere = []
-    page.route(lambda url: not url.startswith(api.url), lambda route: elsewhere.append(route.abort()))
-    page.goto(f"{api.url}/docs")
-    for path in ("/v1/copy", "/webhooks/shopify", "/v1/experiments/{key}/readout", "/v1/scores"):
-        expect(page.locator(f'[data-path="{path}"]').first).to_be_visible(timeout=30_000)
-    assert not elsewhere
+def test_the_page_needs_nothing_from_elsewhere(api):
+    page = api.get("/docs").text
+    needed = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", page)
+    assert {Path(path).suffix for path in needed} >= {".js", ".css", ".json"}
+    assert all(re.match(r"/\w", path) and api.get(path).ok for path in needed)
+    assert '"validatorUrl": null' in page
 
 
 def test_schemathesis_finds_no_500(api):

@@ -35,7 +35,6 @@ class Site(ThreadingHTTPServer):
         self.answering, self.streaming, self.loading = (threading.Event() for _ in range(3))
         for gate in (self.answering, self.streaming, self.loading):
             gate.set()
-        page.add_init_script(WATCH)
 
     def open(self, body, tag='data-consent="granted"', head="", wait="load"):
         timeout = "" if "data-timeout" in tag else 'data-timeout="60000"'
@@ -95,6 +94,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture(scope="module")
+def tab(tab):
+    tab.add_init_script(WATCH)
+    return tab
 
 
 @pytest.fixture
