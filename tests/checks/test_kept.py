@@ -96,3 +96,13 @@ def test_a_heading_that_ran_into_a_sentence_is_no_part_of_it():
         "Saree, has a zari border",
         "Blouse Piece",
     ]
+
+
+def test_what_is_kept_is_whole_and_keeps_its_label():
+    rows = (
+        "Specifications of Volt Charger General Brand Volt Sales Package 1 Laptop Adapter Key Features Slim "
+    )
+    pin = Facts("Volt Charger", f"{rows}Pin Type 6.5mm x 4.4mm Model Id V2", {"Pin Type": "6.5mm x 4.4mm"})
+    assert [notice.text for notice in pin.kept] == ["Pin Type 6.5mm x 4.4mm"]
+    care = Facts("Shirt", "No bleach. Use only non chlorine bleach. Danger free.")
+    assert [notice.text for notice in care.kept] == ["No bleach.", "Use only non chlorine bleach."]

@@ -152,3 +152,22 @@ def test_a_composed_text_is_true_and_gives_back_its_target(seed, plural):
 def test_any_data_gives_a_brief_or_none(title, description, attributes):
     brief = make_brief(Facts(f"x{title}", description, attributes))
     assert brief is None or not brief.facts or compose(brief, Random(0))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "facts"),
+    [
+        ({"Battery Type": "1", "Diameter": "0 cm"}, []),
+        ({"Battery Type": "Lithium", "Inbuilt Battery": "No"}, []),
+        ({"Shoulder Strap": "Adjustable"}, ["Shoulder strap: Adjustable."]),
+    ],
+)
+def test_an_attribute_says_no_more_than_it_means(attributes, facts):
+    assert said("Trail Pack", "", attributes) == facts
+
+
+def test_half_of_a_name_is_not_quoted():
+    assert said("VarLane Oak Platter", "Dine with VarLane's fine platters and dishes.") in (
+        [],
+        ["Dine with VarLane's fine platters and dishes."],
+    )

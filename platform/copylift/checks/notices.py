@@ -43,7 +43,8 @@ _MISTREATING = _any(
     "contact|direct|fabric softener|abrasive|harsh|water|perfume",
 )
 _SAFETY = _any(
-    r"warning|caution|danger|hazard\w*|choking|suffocation|strangulation|(?:in)?flammable|supervis\w+",
+    r"warning|caution|(?:danger|hazard\w*)(?![ -]free)|choking|suffocation|strangulation|(?:in)?flammable",
+    r"supervis\w+",
     r"small parts|not a toy|unattended|external use|patch test|discontinue|if swallowed|prop(?:osition)? 65",
     r"keep (?:\w+ ){0,2}away from (?:\w+ ){0,2}(?:child\w*|fire|flames?|heat|eyes|pets|babies)",
     r"(?:keep )?out of (?:the )?reach|not (?:suitable|intended|recommended|safe) for",
@@ -60,6 +61,7 @@ _CARE = _any(
     _WASHING,
     rf"{_FORBIDDING} (?:\w+ ){{0,2}}{_MISTREATING}",
     r"(?:care|washing|cleaning)(?: \w+)? ?: ?-? ?\w|professional(?:ly)? (?:\w+ )?clean",
+    r"(?:no|non?[ -]chlorine) bleach|(?:gentle|delicate) cycle",
     r"cloth wipe|wipe (?:it|them|clean)|washable|store (?:it |them )?in|keep (?:it |them )?(?:dry|away)",
     "(?:maschinen|hand)wäsche|waschbar|lavage|lavable|lavar|lavaggio|wasbaar",
 )
@@ -83,7 +85,7 @@ _CARE_WORD = _any(
     r"(?:luke)?warm|cold|cool|hot|mild|medium|low|high|gentle|normal|damp|soft|dry|dark|light|like|similar|"
     r"long|direct",
     r"water|detergents?|soap|shade|sun(?:light)?|heat|cloth|colou?rs|prints?|reverse|inside|out|time|brush",
-    r"machine|hand|wash\w*|tumble|line|flat|iron\w*|bleach\w*|wring|soak|scrub|rub|clean|wipe|submerge",
+    r"machine|hand|wash\w*|tumble|line|flat|iron\w*|bleach\w*|wring|soak|scrub|rub|clean\w*|wipe|submerge",
     r"separately|only|softener|cycle|\d\d ?°? ?[cf]",
 )
 _CARE_LINK = _any("in|with|on|or|and|for|a|the|use|using|do|not|don't|no|never|avoid")
@@ -187,6 +189,10 @@ def _fragments(statement: str, pairs: Sequence[tuple[str, str]]) -> Iterator[Not
     for name, value in sorted(pairs, key=lambda pair: -len(pair[0])):
         topic = next((topic for topic, pattern in _ROWS.items() if pattern.search(name)), None)
         row = f"{name} {folded(value)}"
+        if name and _MEASURE.fullmatch(
+            folded(value)
+        ):  # without its label it would pass for the product's own
+            topic = topic or "size"
         if (
             topic
             and (topic != "size" or name == "size" or _MEASURE.search(row))
