@@ -9,6 +9,7 @@ from copylift.loop.round import Round, last_product, read_texts
 from copylift.store.models import Model
 from copylift.uplift.scoring import newest_model
 from copylift.uplift.selection import top_texts
+from copylift.writing.later_lessons import with_losers
 from copylift.writing.pages import catalog_pages
 from copylift.writing.training import retrain_writer
 from copylift.writing.writer import Writer
@@ -21,7 +22,8 @@ def tune(this: Round) -> None:
     parent = this.model_of("write", "writer")
     with this.workspace.engine.connect() as connection:
         written = read_texts(connection, this.number, "selected").filter("available")
-    selected = Estimates(this.workspace, ranking_model(this)).of(written)
+    estimates = Estimates(this.workspace, ranking_model(this))
+    selected = with_losers(estimates.of(written), estimates.stored)
     model = (
         this.trained_for("tune", "writer")
         or retrain_writer(this.workspace, parent, selected, made_for=this.name_of("tune"))
