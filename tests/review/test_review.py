@@ -2,13 +2,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from copylift.catalog.approval import approved_versions, count_waiting, set_automatic_approval
+from copylift.catalog.checking import hold_facts_and_rules
 from copylift.catalog.copy import read_copy
 from copylift.catalog.feedback import read_feedback
 from copylift.catalog.queue import Selection, read_decisions, read_queue
 from copylift.catalog.rates import read_rates
-from copylift.catalog.review import decide_all
+from copylift.catalog.review import Decision, decide, decide_all
 from copylift.catalog.rules import RuleChange, change_rules
 from copylift.errors import InputError
 from tests.review.conftest import FALSE, FIRST, OWN, SECOND
@@ -109,3 +111,29 @@ def test_paging_skips_nothing_while_texts_are_decided(desk):
         seen += [item.copy_id for item in page.items]
         desk.decide(seen[-1], "approve")
     assert sorted(seen) == sorted(offered)
+
+
+def test_a_new_copy_set_follows_the_reviews_of_known_texts(desk):
+    rejected, _, edited, _ = desk.offer(FIRST, SECOND, products=["p0", "p1"])
+    desk.decide(rejected, "reject")
+    desk.decide(edited, "edit", text="A fine red tee.")
+    desk.offer(FIRST, SECOND, products=["p0", "p1"], copy_set="agency")
+    assert [item.text for item in desk.items(copy_set="agency")] == [SECOND, "A fine red tee."]
+
+
+def test_edits_and_new_rules_wait_for_an_import_but_a_rejection_does_not(desk):
+    first, second = desk.offer(FIRST, SECOND)
+
+    def impatiently(connection, function, argument):
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 50")
+        return function(connection, argument, "ana")
+
+    with desk.workspace.engine.begin() as importing:
+        hold_facts_and_rules(importing)
+        assert desk.do(impatiently, decide, [Decision(first, "reject")])[0].result == "rejected"
+        for work in [
+            (decide, [Decision(second, "edit", "A fine red tee.")]),
+            (change_rules, RuleChange(["tee"])),
+        ]:
+            with pytest.raises(sa.exc.OperationalError, match="lock timeout"):
+                desk.do(impatiently, *work)

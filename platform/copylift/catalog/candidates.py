@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.checking import find_all, with_verdicts
+from copylift.catalog.approval import with_edits
+from copylift.catalog.checking import find_all, hold_facts_and_rules, with_verdicts
 from copylift.catalog.copy import (
     IS_OWN,
     MAY_SHOW,
@@ -30,7 +31,6 @@ from copylift.files.rejects import Rejects
 from copylift.files.tables import ROW, Table, open_table
 from copylift.files.values import as_id, as_text
 from copylift.store.bulk import read_frame
-from copylift.store.database import take_turn
 from copylift.store.schema.catalog import copy_sets, copy_versions, products
 from copylift.store.workspace import Workspace
 
@@ -136,7 +136,7 @@ def import_candidates(
     tally, counts = _Tally(), Counter[str]()
     firsts = [pl.DataFrame(schema={"product_id": pl.String, "copy_id": pl.String, "available": pl.Boolean})]
     with workspace.engine.connect() as connection, Rejects(path, rejects_path, write=not dry_run) as rejects:
-        take_turn(connection, "import catalog")
+        hold_facts_and_rules(connection)
         _need_catalog(connection)
         if copy_set is not None:
             _check_name(connection, copy_set)
@@ -144,7 +144,7 @@ def import_candidates(
             checked = _take_in(connection, rows, rejects, counts, generated=generated, complete=complete)
             tally.add(checked)
             if copy_set:
-                firsts.append(checked.sort(ROW).select(firsts[0].columns))
+                firsts.append(_as_reviewed(connection, checked.sort(ROW)))
         # A product without a fit text keeps an unfit one in the set, so that an edit of it takes the place.
         members = (
             pl.concat(firsts)
@@ -222,6 +222,21 @@ def _take_in(
     waiting = count_queue(connection, Selection(copy_ids=checked["copy_id"].to_list()))
     counts.update(added=new.height, known=fit.height - new.height, waiting=waiting)
     return checked
+
+
+def _as_reviewed(connection: sa.Connection, checked: pl.DataFrame) -> pl.DataFrame:
+    """`product_id, copy_id, available`. An edited text gives way to its edit; a rejected one is unfit."""
+    edits = with_edits(among(copy_versions.c.copy_id, checked["copy_id"]))
+    query = (
+        sa.select(edits.c.first_id, copy_versions.c.copy_id, (MAY_SHOW | WAITS).label("available"))
+        .join_from(edits, copy_versions, copy_versions.c.copy_id == edits.c.later_id)
+        .where(copy_versions.c.decision.is_distinct_from("edited"))
+    )
+    return (
+        checked.select("product_id", first_id="copy_id")
+        .join(read_frame(connection, query), on="first_id", maintain_order="left")
+        .drop("first_id")
+    )
 
 
 def _open(path: Path, column_map: Mapping[str, str] | None) -> Table:

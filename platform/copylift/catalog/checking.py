@@ -4,14 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
+import sqlalchemy as sa
 
 from copylift.catalog.products import Product
 from copylift.checks.facts import Facts
 from copylift.checks.findings import Finding
 from copylift.checks.fitness import check_substance, check_texts
 from copylift.checks.policy import Policy
+from copylift.store.database import take_turn
 
 UNKNOWN_PRODUCT = Finding("product", "is for a product that is not in the catalog")
+
+
+def hold_facts_and_rules(connection: sa.Connection) -> None:
+    """Until the transaction ends, so that no verdict is stored on a product or a rule that has just changed.
+
+    Whoever needs the turn "review" too takes that first.
+    """
+    take_turn(connection, "import catalog")
 
 
 def find_for_field(

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.checking import find_for_field, with_verdicts
+from copylift.catalog.checking import find_for_field, hold_facts_and_rules, with_verdicts
 from copylift.catalog.copy import IS_OWN, record_checks
 from copylift.catalog.policy import read_policy
 from copylift.catalog.products import among, read_products
@@ -63,6 +63,7 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
 
 def recheck_all(connection: sa.Connection, progress: Progress = silent) -> Recheck:
     """Bring every text's verdict up to date with the shop's rules. People's decisions stand."""
+    hold_facts_and_rules(connection)
     policy, own = read_policy(connection), copy_versions.c
     in_play = ~IS_OWN & (sa.func.coalesce(own.decision, "approved") != "edited")
     withdrawn = reinstated = done = 0

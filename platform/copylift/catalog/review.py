@@ -8,6 +8,7 @@ from typing import Any, Literal
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.checking import hold_facts_and_rules
 from copylift.catalog.copy import IS_OWN, PASSED_UNDECIDED, replace_withdrawn
 from copylift.catalog.editing import Edit, store_edits
 from copylift.catalog.ledger import Verdict, enter, enter_for_all, open_review
@@ -52,6 +53,8 @@ class Outcome:
 def decide(connection: sa.Connection, decisions: Sequence[Decision], reviewer: str) -> list[Outcome]:
     """An outcome for each decision, in order. One that cannot be made does not stop the others."""
     take_turn(connection, "review")
+    if any(decision.action == "edit" for decision in decisions):
+        hold_facts_and_rules(connection)
     standing = _lock(connection, [decision.copy_id for decision in decisions])
     times = Counter(decision.copy_id for decision in decisions)
     outcomes: dict[str, Outcome] = {}

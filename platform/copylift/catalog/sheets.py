@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.checking import hold_facts_and_rules
 from copylift.catalog.products import among
 from copylift.catalog.queue import Item, Selection, pages
 from copylift.catalog.review import Action, Decision, decide
@@ -17,6 +18,7 @@ from copylift.files.output import CELL_CHARACTERS, write_table
 from copylift.files.rejects import Rejects
 from copylift.files.tables import ROW, open_table
 from copylift.files.values import as_id, as_text
+from copylift.store.database import take_turn
 from copylift.store.schema.catalog import copy_versions
 from copylift.store.workspace import Workspace
 
@@ -98,6 +100,8 @@ def read_sheet(
     ):
         # All of a text's rows are decided together, so that two which disagree are both refused.
         rows = table.read()
+        take_turn(connection, "review")
+        hold_facts_and_rules(connection)  # before any row is locked, which an import may need
         keys = as_id(rows["copy_id"]).str.to_lowercase().fill_null("")
         groups = keys.hash() % (rows.height // ROWS_AT_ONCE + 1)
         for _, part in rows.with_columns(_group=groups).group_by("_group"):
