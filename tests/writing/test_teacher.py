@@ -186,3 +186,37 @@ def test_a_real_server_is_a_teacher(workspace, instruct_model, monkeypatch):
     assert [(bool(reply.text), reply.problem, reply.cost > 0) for reply in replies.values()] == [
         (True, CUT_OFF, True)
     ] * 3
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        None,
+        {},
+        {"prompt_tokens": 0, "completion_tokens": 0},
+        {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 210},
+    ],
+)
+def test_the_spending_limit_holds_however_an_endpoint_counts(workspace, mock, usage):
+    mock.answer = lambda _: (200, completion("A text.")[1] | {"usage": usage})
+    prices = {"teacher_input_price": 0, "teacher_output_price": 10_000, "teacher_spending_limit": 6}
+    assert len(ask_teacher(taught(workspace, mock.server_port, **prices), QUESTIONS)) == 3
+
+
+def test_an_empty_or_garbled_reply_stops_nothing(workspace, mock):
+    answers = {
+        "no choice": (200, {"choices": []}),
+        "no message": (200, {"choices": [{"finish_reason": "content_filter"}]}),
+        "garbled": completion("A\0 boot \ud83d."),
+    }
+    mock.answer = answers.get
+    first, again = (ask_teacher(taught(workspace, mock.server_port), list(answers)) for _ in range(2))
+    assert [first[question].problem for question in answers] == [REFUSED, REFUSED, None]
+    assert first == again
+
+
+def test_a_pasted_key_is_trimmed_and_no_error_repeats_it(workspace, mock):
+    mock.answer = lambda _: (400, {"error": {"message": "The key made-up-key is not valid"}})
+    with pytest.raises(UnavailableError, match=r"The key \*\*\* is not valid"):
+        ask_teacher(taught(workspace, mock.server_port, teacher_key="made-up-key\n"), QUESTIONS[:1])
+    assert mock.keys == {"Bearer made-up-key"}

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import openai
+from openai.types import CompletionUsage
 
 from copylift.errors import UnavailableError
 from copylift.settings import Settings
@@ -58,12 +59,16 @@ class Endpoint:
         if failure:
             raise failure
 
-    def _client(self) -> openai.OpenAI:
+    @property
+    def _key(self) -> str:
         key = self.settings.teacher_key
+        return key.get_secret_value().strip() if key else ""
+
+    def _client(self) -> openai.OpenAI:
         return openai.OpenAI(
             base_url=str(self.settings.teacher_url),
             # Never left to the client, which would send OPENAI_API_KEY to whatever host is named.
-            api_key=key.get_secret_value() if key else "none",
+            api_key=self._key or "none",
             max_retries=RETRIES,
             timeout=TIMEOUT_SECONDS,
         )
@@ -82,26 +87,31 @@ class Endpoint:
                 messages=[{"role": "user", "content": question}],
                 **options,
             )
-            choice, usage = completion.choices[0], completion.usage
+            cost = self._charged(completion.usage) or self._most_cost(question)
+            if len(completion.choices) == 0 or completion.choices[0].finish_reason == "content_filter":
+                return Reply("", REFUSED, cost)
+            choice = completion.choices[0]
             text, refusal = choice.message.content or "", choice.message.refusal
-            cost = (
-                self._cost(usage.prompt_tokens, usage.completion_tokens)
-                if usage
-                else self._most_cost(question)
-            )
         except openai.APIError as error:
             if error.code in ("content_filter", "content_policy_violation"):
                 return Reply("", REFUSED)
             raise UnavailableError(
-                f"The teacher at {host} {_explained(error)} Its replies so far are kept."
+                f"The teacher at {host} {_explained(error, self._key)} Its replies so far are kept."
             ) from None
         except (AttributeError, IndexError, TypeError, ValueError):
             raise UnavailableError(
                 f"{host} did not answer as a chat endpoint does. Does COPYLIFT_TEACHER_URL end in /v1?"
             ) from None
-        if refusal or choice.finish_reason == "content_filter":
+        if refusal:
             return Reply(text, REFUSED, cost)
         return Reply(text, CUT_OFF if choice.finish_reason == "length" else None, cost)
+
+    def _charged(self, usage: CompletionUsage | None) -> float | None:
+        """Some endpoints count nothing, and some count a model's thinking only in the total."""
+        if not (usage and usage.prompt_tokens):
+            return None
+        written = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - usage.prompt_tokens)
+        return self._cost(usage.prompt_tokens, written)
 
     def _cost(self, read: int, written: int) -> float:
         settings = self.settings
@@ -112,15 +122,16 @@ class Endpoint:
         return self._cost(len(question.encode()) + CHAT_TOKENS, MOST_REPLY_TOKENS)
 
 
-def _explained(error: openai.APIError) -> str:
+def _explained(error: openai.APIError, key: str) -> str:
     match error:
         case openai.AuthenticationError() | openai.PermissionDeniedError():
             return "refused the key. Check COPYLIFT_TEACHER_KEY."
         case openai.RateLimitError():
             return "goes on answering 429. Check its quota, or lower COPYLIFT_TEACHER_REQUESTS_A_MINUTE."
         case openai.APIStatusError():
+            message = error.message.replace(key, "***") if key else error.message
             return (
-                f"answered {error.status_code} ({' '.join(error.message.split())[:200]}). Check "
+                f"answered {error.status_code} ({' '.join(message.split())[:200]}). Check "
                 "COPYLIFT_TEACHER_URL and COPYLIFT_TEACHER_MODEL."
             )
         case _:

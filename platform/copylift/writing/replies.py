@@ -28,10 +28,14 @@ def read_replies(connection: sa.Connection, teacher: str, questions: Iterable[st
     return {asked[digest]: Reply(*reply) for digest, *reply in rows}
 
 
-def store_reply(connection: sa.Connection, teacher: str, question: str, reply: Reply) -> None:
-    row = reply._replace(text=reply.text.replace("\0", "").encode(errors="replace").decode())._asdict()
-    entry = insert(teacher_replies).values(digest=_digest(teacher, question), teacher=teacher, **row)
+def store_reply(connection: sa.Connection, teacher: str, question: str, reply: Reply) -> Reply:
+    """Give it back as stored, without what is not text."""
+    reply = reply._replace(text=reply.text.replace("\0", "").encode(errors="replace").decode())
+    entry = insert(teacher_replies).values(
+        digest=_digest(teacher, question), teacher=teacher, **reply._asdict()
+    )
     connection.execute(entry.on_conflict_do_nothing())
+    return reply
 
 
 def total_cost(connection: sa.Connection) -> float:

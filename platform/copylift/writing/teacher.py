@@ -61,8 +61,7 @@ def ask_teacher(workspace: Workspace, questions: Sequence[str]) -> dict[str, Rep
             unasked = [question for question in questions if question not in replies]
             allowance = workspace.settings.teacher_spending_limit - total_cost(connection)
             for question, reply in _ask(workspace, unasked, allowance) if unasked else ():
-                store_reply(connection, teacher, question, reply)
-                replies[question] = reply
+                replies[question] = store_reply(connection, teacher, question, reply)
                 workspace.progress("Asking the teacher", len(replies), len(questions))
         finally:
             connection.execute(sa.select(sa.func.pg_advisory_unlock(lock_key("teacher"))))
