@@ -48,6 +48,12 @@ class Fussy(Shop):
         return (super().effects(copy) - 2 * short).alias("effect")
 
 
+@pytest.fixture
+def few_witnesses(monkeypatch):
+    """Each product is one witness, so two dozen agree by only about three standard errors at best."""
+    monkeypatch.setattr("copylift.uplift.fitting.CHANCE", 1.0)
+
+
 def play(traffic):
     """Until the round ends, or waits for a person."""
     while (standing := traffic.advance()).step in ("gather", "decide"):
@@ -60,7 +66,7 @@ def live_copy(workspace):
         return read_copy(connection)
 
 
-def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, monkeypatch):
+def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, few_witnesses, monkeypatch):
     traffic = traffic_of(with_writer, Fussy)
     finish, draft, killed, drafted = Round.finish, Writer.draft, [], []
 
@@ -114,7 +120,7 @@ def test_a_round_killed_at_every_step_ends_and_repeats_nothing(with_writer, monk
     assert records["learn"]["views"] == pytest.approx(0.8 * explored.views, rel=0.03)
 
 
-def test_people_review_both_batches_and_the_next_round_builds_on_this_one(with_writer):
+def test_people_review_both_batches_and_the_next_round_builds_on_this_one(with_writer, few_witnesses):
     def waiting():
         with with_writer.engine.connect() as connection:
             return [item.copy_id for item in read_queue(connection, Selection(), limit=500).items]
