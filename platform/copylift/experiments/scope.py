@@ -68,8 +68,8 @@ def freeze_products(connection: sa.Connection, experiment: Experiment) -> None:
     waiting = _changes(experiment).where(WAITS).subquery()
     if count := connection.scalar(sa.select(sa.func.count()).select_from(waiting)):
         raise InputError(
-            f"{plan.key!r} has texts that wait for review: {count:,}. See `copylift review list`, and approve "
-            "or reject them first."
+            f"{plan.key!r} has texts that wait for review: {count:,}. See `copylift review list`, and "
+            "approve or reject them first."
         )
 
 
