@@ -6,6 +6,7 @@ A load marks its import as stale in its own transaction, and a refresh works thr
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
@@ -86,7 +87,8 @@ def derive_again(connection: sa.Connection) -> None:
 def count_views(connection: sa.Connection, chosen: sa.ColumnElement[bool], sign: int = 1) -> None:
     """Add the chosen events' views to the totals, or take them off."""
     at = events.c.occurred_at
-    key = (week(at), exploration_period(connection, at, events.c.probability), *events.c[VIEW_KEY[2:]])
+    periods = week(at), exploration_period(connection, at, events.c.probability)
+    key: list[sa.ColumnElement[Any]] = [*periods, *events.c[VIEW_KEY[2:]]]
     counted = sa.select(*key, sa.func.count() * sign).group_by(*key)
     counted = counted.where(chosen, events.c.type == "view", events.c.bot.is_(None))
     statement = insert(view_totals).from_select([*VIEW_KEY, "views"], counted)
