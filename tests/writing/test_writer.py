@@ -5,9 +5,12 @@ import polars as pl
 import pytest
 
 from benchmarks.writer_models import generated_products
+from copylift.catalog.approval import approved_versions, set_automatic_approval
 from copylift.catalog.importing import load_catalog
 from copylift.catalog.policy import store_policy
 from copylift.catalog.products import Product, read_products
+from copylift.catalog.review import Decision, decide
+from copylift.catalog.rules import RuleChange, change_rules
 from copylift.checks.policy import Policy
 from copylift.checks.similarity import count_different
 from copylift.errors import NotReadyError
@@ -71,6 +74,39 @@ def test_a_killed_write_goes_on_and_only_changed_products_are_written_again(
     assert write_drafts(with_writer, tmp_path / "third.csv", limit=2).unchanged == 0
 
 
+@pytest.mark.parametrize("changed", ["rules", "product"])
+def test_drafts_are_checked_against_what_changed_while_they_were_written(with_writer, changed):
+    load(with_writer, ("A0", "Boot", "Rubber sole, leather upper, suede collar."))
+    writer = Writer(with_writer)
+    with with_writer.engine.begin() as connection:
+        set_automatic_approval(connection, True, "ana")
+        drafts = writer.draft(read_products(connection, ["A0"]), 4)
+    assert drafts.filter("available")["text"].str.contains("(?i)rubber").any()
+    if changed == "rules":
+        with with_writer.engine.begin() as connection:
+            change_rules(connection, RuleChange(ban=["rubber"]), "ana")
+    else:
+        load(with_writer, ("A0", "Boot", "Cork sole, leather upper, suede collar."))
+    with with_writer.engine.begin() as connection:
+        approved = approved_versions(connection, writer.store_drafts(connection, drafts)["copy_id"])
+    assert not approved["text"].str.contains("(?i)rubber").any()
+    assert bool(writer.order.policy.banned) == (changed == "rules")
+
+
+def test_a_rejected_draft_is_not_offered_again(with_writer, tmp_path):
+    out = tmp_path / "drafts.csv"
+    write_drafts(with_writer, out, limit=1)
+    first = pl.read_csv(out).row(0, named=True)
+    with with_writer.engine.begin() as connection:
+        decide(connection, [Decision(first["copy_id"], "reject")], "ana")
+    write_drafts(with_writer, out, limit=1)
+    assert first["available"]
+    assert pl.read_csv(out).row(0, named=True) == first | {
+        "available": False,
+        "problem": "was rejected in review",
+    }
+
+
 def test_the_seed_decides_the_drafts(with_writer):
     with with_writer.engine.connect() as connection:
         products = read_products(connection, limit=3)
@@ -94,6 +130,8 @@ def test_a_batch_of_plain_data_keeps_odd_letters_care_and_required_words(writer_
     [
         ("Boot", "", "TEACHER_MODEL"),
         ("红色靴子", "橡胶鞋底很舒服", "Chinese.*WRITER_MODEL=bigscience/mt0-small"),
+        ("লাল জুতা", "চামড়ার তৈরি আরামদায়ক জুতা", "other letters.*mt0-small.*TEACHER_MODEL"),
+        ("Giày đỏ", "Giày được làm từ da thật, đế cao su rất bền.", "other letters.*mt0-small"),
         ("Bota roja", "Una bota de piel con suela de goma para el invierno.", "Spanish.*mt0-small"),
         (
             "Roter Stiefel",

@@ -62,10 +62,14 @@ def write_drafts(workspace: Workspace, out: Path, limit: int | None = None) -> D
                 texts=texts.height,
                 available=int(texts["available"].sum()),
             )
-            yield rows.with_columns(
-                pl.col("available").fill_null(False),
-                problem=pl.when(pl.col("text").is_null()).then(pl.lit(NOTHING_TO_SAY)).otherwise("problem"),
+            problem = pl.coalesce(
+                pl.when(pl.col("text").is_null()).then(pl.lit(NOTHING_TO_SAY)),
+                pl.col("copy_id").replace_strict(
+                    _turned_down(workspace, texts), default=None, return_dtype=pl.String
+                ),
+                "problem",
             )
+            yield rows.with_columns(available=problem.is_null(), problem=problem)
 
     write_table(pages(), out)
     first = writer.first_draws
@@ -75,6 +79,16 @@ def write_drafts(workspace: Workspace, out: Path, limit: int | None = None) -> D
         first_pass_rate=_share(first["passed"], first["all"]),
         first_available_rate=_share(first["available"], first["all"]),
     )
+
+
+def _turned_down(workspace: Workspace, texts: pl.DataFrame) -> dict[str, str]:
+    """The file must not offer a text that a reviewer has refused."""
+    own = copy_versions.c
+    query = sa.select(own.copy_id, own.decision).where(
+        among(own.copy_id, texts["copy_id"]), own.decision != "approved"
+    )
+    with workspace.engine.connect() as connection:
+        return {copy_id: f"was {decision} in review" for copy_id, decision in connection.execute(query)}
 
 
 def _share(part: int, whole: int) -> float | None:

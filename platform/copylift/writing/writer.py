@@ -9,9 +9,11 @@ from random import Random
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.checking import check_frame, hold_facts_and_rules
 from copylift.catalog.copy import add_versions, record_checks
 from copylift.catalog.policy import read_policy
-from copylift.catalog.products import Product
+from copylift.catalog.products import Product, read_products
+from copylift.checks.policy import Policy
 from copylift.errors import NotReadyError
 from copylift.nets.t5_decoding import Decoders
 from copylift.store.models import Model, find_model
@@ -42,6 +44,7 @@ class Writer:
         self.order = Order(workspace.settings.candidates, seed, policy, language, taught=bool(teacher))
         self.first_draws: Counter[str] = Counter()
         """Of the texts drawn before any retry: `all`, those that `passed`, and those `available`."""
+        self._checked_against: tuple[Policy, dict[str, Product]] = (policy, {})
 
     @cached_property
     def _decoders(self) -> Decoders:
@@ -49,6 +52,7 @@ class Writer:
 
     def draft(self, products: Sequence[Product], count: int) -> pl.DataFrame:
         """Up to `count` texts a product, as `COLUMNS`. An unfit one is there only for want of better."""
+        self._checked_against = self.order.policy, {product.product_id: product for product in products}
         drawn = draw(self._decoders, products, replace(self.order, count=count))
         first = drawn.filter(~pl.col("retry"))
         self.first_draws.update(
@@ -57,10 +61,21 @@ class Writer:
         return drawn.filter("offered").select(COLUMNS)
 
     def store_drafts(self, connection: sa.Connection, drafts: pl.DataFrame) -> pl.DataFrame:
-        """Store the texts with their checks, and add `copy_id`."""
-        stored = add_versions(connection, drafts, "model", self.model.model_id)
+        """Store texts of the last `draft` with their checks, and add `copy_id`."""
+        stored = add_versions(connection, self._up_to_date(connection, drafts), "model", self.model.model_id)
         record_checks(connection, stored)
         return stored
+
+    def _up_to_date(self, connection: sa.Connection, drafts: pl.DataFrame) -> pl.DataFrame:
+        """Check the texts again if a product or the shop's rules changed while they were being written."""
+        hold_facts_and_rules(connection)
+        old_policy, old_products = self._checked_against
+        policy, ids = read_policy(connection), set(drafts["product_id"])
+        products = read_products(connection, ids)
+        self.order = replace(self.order, policy=policy)
+        if policy == old_policy and sum(p == old_products.get(p.product_id) for p in products) == len(ids):
+            return drafts
+        return check_frame(drafts, products, policy)
 
 
 def draw(decoders: Decoders, products: Sequence[Product], order: Order) -> pl.DataFrame:
