@@ -2,8 +2,9 @@
 
 python -m benchmarks.rounds [--seeds 5] [--traffic 1.0 0.1]
 
-All three get the same shoppers, drafts and A/B test. The library's own functions allot, learn, gate and
-decide, in memory. The drafts are composed from each product's facts and no T5 is retrained, so this measures
+All three get the same shoppers and A/B test, and explore four drafts a product. As in the loop, the default
+chooses its four from sixteen. The library's functions allot, learn, gate and decide, in memory. The drafts
+are composed from each product's facts, alike for every seed, and no T5 is retrained. So this measures
 exploring and selecting; `benchmarks.writer_learning` measures what retraining adds.
 """
 

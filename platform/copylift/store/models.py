@@ -28,6 +28,8 @@ class Model:
     parent_id: int | None
     report: Mapping[str, Any]
     promoted: bool = True
+    made_for: str | None = None
+    """The step of a round that trained it."""
 
     def path(self, workspace: Workspace) -> Path:
         path = models_folder(workspace) / self.folder
@@ -69,7 +71,7 @@ def find_model(
 
 
 def _models_of(kind: Kind) -> sa.Select[*tuple[Any, ...]]:
-    columns = models.c["model_id", "kind", "folder", "parent_id", "report", "promoted"]
+    columns = models.c["model_id", "kind", "folder", "parent_id", "report", "promoted", "made_for"]
     return sa.select(*columns).filter_by(kind=kind)
 
 
@@ -113,7 +115,7 @@ def keep_model(
             os.fsync(descriptor)
     model_id = connection.execute(entry.returning(models.c.model_id)).scalar_one()
     draft.rename(draft.with_suffix(""))
-    return Model(model_id, kind, draft.stem, parent_id, report, promoted)
+    return Model(model_id, kind, draft.stem, parent_id, report, promoted, made_for)
 
 
 @contextmanager

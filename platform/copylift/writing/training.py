@@ -40,7 +40,8 @@ def train_writer(workspace: Workspace, *, fresh: bool = False) -> Model:
     """Teach the newest writer what sales and reviews have shown since or, before any, the catalog."""
     with workspace.engine.connect() as connection:
         parent, uplift = None if fresh else find_model(connection, "writer"), find_model(connection, "uplift")
-        uplift = None if uplift and uplift.report["observational"] else uplift
+        # A round's model teaches only through the round, whose gate may have refused it.
+        uplift = None if uplift and (uplift.report["observational"] or uplift.made_for) else uplift
         is_learnt = parent and uplift and parent.parent_id and parent.model_id > uplift.model_id
         winners = NO_TEXTS
         if parent and uplift and not is_learnt:
