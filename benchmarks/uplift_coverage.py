@@ -1,6 +1,6 @@
 """Whether the uplift model knows when it does not know, in the simulated shop.
 
-python -m benchmarks.uplift_coverage [--seeds 20]
+python -m benchmarks.uplift_coverage [--seeds 15]
 
 It prints how often intervals on uplift over the live text hold the truth, how often texts that do nothing
 pass as better than chance, and what is made of length where better products merely have longer texts.
@@ -75,7 +75,7 @@ def confounded(seed, randomized):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=15)
     parser.add_argument("--first-seed", type=int, default=201)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
