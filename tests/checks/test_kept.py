@@ -98,6 +98,15 @@ def test_a_heading_that_ran_into_a_sentence_is_no_part_of_it():
     ]
 
 
+def test_part_of_a_number_keeps_no_size():
+    rod = Facts("Rod", "5 cm")
+    assert [with_kept(text, rod) for text in ("15 cm", "1.5 cm", "5 cm")] == [
+        "15 cm\n5 cm",
+        "1.5 cm\n5 cm",
+        "5 cm",
+    ]
+
+
 def test_what_is_kept_is_whole_and_keeps_its_label():
     rows = (
         "Specifications of Volt Charger General Brand Volt Sales Package 1 Laptop Adapter Key Features Slim "

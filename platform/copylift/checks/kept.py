@@ -1,5 +1,6 @@
 """Size, care and safety statements, which a new description must keep."""
 
+import re
 from collections.abc import Iterator
 
 from copylift.checks.facts import Facts
@@ -38,9 +39,9 @@ def _missing(text: str, notices: list[Notice]) -> list[Notice]:
 
 
 def _quotes(text: str, statement: str) -> bool:
-    """As whole words: "15 cm" does not keep "5 cm"."""
+    """As whole words: neither "15 cm" nor "1.5 cm" keeps "5 cm"."""
     before, found, after = text.rpartition(statement)
-    return bool(found) and not before[-1:].isalnum() and not after[:1].isalnum()
+    return bool(found) and not re.search(r"(?:\w|\d[.,])\Z", before[-2:]) and not after[:1].isalnum()
 
 
 def _gist(text: str) -> set[tuple[str, bool]]:
