@@ -62,7 +62,7 @@ def run_demo(settings: Settings, options: DemoOptions, progress: Progress = sile
     fetch(base_model(settings))
     fetch(settings.encoder_model)
     briefs = (make_brief(product.facts()) for product in _products(catalog))
-    if not any(brief and brief.facts for brief in briefs):
+    if options.catalog and not any(brief and brief.facts for brief in briefs):
         raise InputError(f"{options.catalog}: {NO_FACTS}")
 
     visits = min(MOST_VISITS, max(FEWEST_VISITS, VISITS_PER_PRODUCT * catalog.height))
