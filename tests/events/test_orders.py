@@ -41,7 +41,7 @@ def test_a_sale_goes_to_the_last_view_of_its_product_though_that_arrives_later(w
         view(11, copy_id="too late"),
     )
     sold = [row for row in copy_totals(workspace) if row[-2]]
-    assert sold == [("mug", "last", date(2025, 3, 3), "exploration", None, None, 0.25, 1, 2, 20.0)]
+    assert sold == [("mug", "last", date(2025, 3, 3), 0, "exploration", None, None, 0.25, 1, 2, 20.0)]
 
 
 def test_a_sale_past_the_window_is_kept_and_reported(workspace):
