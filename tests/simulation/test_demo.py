@@ -11,7 +11,7 @@ from copylift.settings import Settings
 from tests.conftest import Command
 from tests.shops import EXAMPLES
 
-SMALL = ("demo", "--products", 30, "--rounds", 1, "--seed", 1)
+SMALL = ("demo", "--products", 80, "--rounds", 1)
 
 
 def processes_of(home):
@@ -44,7 +44,7 @@ def test_a_killed_demo_goes_on_where_it_stopped(demo):
     (first,) = result["rounds"]
     assert first["interval"][0] < first["lift"] < first["interval"][1]
     assert first["true_lift"] > 0
-    assert first["shipped"] == (first["interval"][0] > 0)
+    assert first["shipped"] == (first["interval"][0] > 0 and not first["failed_checks"])
     assert result["true_lift"] == pytest.approx(first["true_lift"] if first["shipped"] else 0)
 
 
@@ -72,7 +72,7 @@ def test_the_dashboard_shows_the_same_in_a_browser(demo):
             for shown in (
                 f"{first['lift']:+.1%}",
                 f"{first['true_lift']:+.1%}",
-                first["examples"][0]["after"],
+                *(change["after"] for change in first["examples"]),
             ):
                 expect(page.get_by_text(shown, exact=True).first).to_be_visible(timeout=60_000)
             expect(page.get_by_text("shoppers are simulated")).to_be_visible()
