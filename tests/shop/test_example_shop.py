@@ -6,7 +6,6 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from html import escape
 from pathlib import Path
 
 import pytest
@@ -132,14 +131,12 @@ def test_only_signed_deliveries_are_stored_and_the_pixel_recipe_names_the_buyer(
         const analytics = {{subscribe: (name, listener) => listener({json.dumps(completed)})}};"""
     pixel = recipe("js").replace("https://copy.shop.example", api.url).replace("cl_public_...", key)
     page.goto(f"{api.url}/healthz")
-    framed = escape(f"<script>{sandbox}{pixel}</script>")
-    page.set_content(f'<iframe sandbox="allow-scripts" srcdoc="{framed}"></iframe>')
-
-    def has_its_buyer():
-        page.wait_for_timeout(50)  # Playwright can miss a new frame's first request, so ask the store
-        return ("1001", "cy") in lines(api.workspace, "order_id", "visitor_id")
-
-    api.until(has_its_buyer)
+    page.set_content('<iframe sandbox="allow-scripts" srcdoc="<p>Thank you</p>"></iframe>')
+    frame = page.frame_locator("iframe").get_by_text("Thank you")
+    # Only once Playwright has attached to the frame, or it can lose the frame's first request.
+    with page.expect_response(re.compile("/v1/events")) as sent:
+        frame.evaluate(f"() => {{{sandbox}{pixel}}}")
+    assert (sent.value.status, sent.value.request.all_headers()["origin"]) == (200, "null")
     sold = [line for line in lines(api.workspace, "order_id", "visitor_id", "amount") if line[2] != 18]
     assert sold == [("1001", "cy", 9), ("1001", "cy", 36), ("W-7", "ann", 9), ("W-7", "ann", 36)]
 
