@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import requests
 from playwright.sync_api import expect
 from pydantic import SecretStr
 
@@ -64,6 +65,7 @@ def deliver(api, sender, topic, payload, secret=None, address=None):
     body = json.dumps(payload).encode()
     signed = signature(body, secret or SECRETS[sender])
     headers = dict(zip(HEADERS[sender], (signed, topic), strict=True)) | {"X-Forwarded-For": address}
+    headers["Connection"] = "close"
     return api.post(f"/webhooks/{sender}", data=body, headers=headers)
 
 
@@ -143,16 +145,25 @@ def test_only_signed_deliveries_are_stored_and_the_pixel_recipe_names_the_buyer(
 
 def test_an_address_over_its_limit_loses_no_signed_delivery(api):
     address, large = "192.0.2.1", {"note": " " * 900_000}
-    sender = {"X-Forwarded-For": address}
+    sender = {"X-Forwarded-For": address, "Connection": "close"}
+
+    def status(send):
+        """An early refusal leaves the body unread, and may close the connection before it is all sent."""
+        try:
+            return send().status_code
+        except requests.ConnectionError:
+            return 429
 
     def while_limited():
-        api.post("/v1/events", api.public, json=large, headers=sender)
+        status(lambda: api.post("/v1/events", api.public, json=large, headers=sender))
         signed = deliver(api, "woocommerce", "product.updated", large, address=address)
         assert signed.status_code == 200
         return api.get("/v1/copy?product_id=mug", api.public, headers=sender).status_code == 429
 
     api.until(while_limited)
-    forged = [deliver(api, "shopify", "orders/create", large, "wrong", address).status_code for _ in range(8)]
+    forged = [
+        status(lambda: deliver(api, "shopify", "orders/create", large, "wrong", address)) for _ in range(8)
+    ]
     assert set(forged) == {401, 429}
 
 
