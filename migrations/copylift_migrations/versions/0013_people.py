@@ -1,0 +1,8 @@
+"""People, their roles and the audit log."""
+
+revision = "0013"
+down_revision = "0012"
+
+
+def upgrade() -> None:
+    pass

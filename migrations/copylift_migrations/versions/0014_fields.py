@@ -1,0 +1,8 @@
+"""Short titles, artwork and facts read from images."""
+
+revision = "0014"
+down_revision = "0013"
+
+
+def upgrade() -> None:
+    pass
