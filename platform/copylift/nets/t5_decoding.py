@@ -1,7 +1,7 @@
 """Sampling texts from a fine-tuned T5, through CTranslate2."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -45,6 +45,13 @@ class Decoder:
 
     def sample(self, prompts: Sequence[str], count: int) -> list[list[str]]:
         """`count` texts for each prompt, which is encoded once for them all."""
+        return self._decode(prompts, count, SAMPLING)
+
+    def search(self, prompts: Sequence[str], beam: int) -> list[list[str]]:
+        """The `beam` likeliest texts for each prompt, best first."""
+        return self._decode(prompts, beam, {"beam_size": beam})
+
+    def _decode(self, prompts: Sequence[str], count: int, options: Mapping[str, float]) -> list[list[str]]:
         results = self._translator.translate_batch(
             [self.alphabet.split(prompt) for prompt in prompts],
             max_batch_size=max(1, self._batch // count),
@@ -52,7 +59,7 @@ class Decoder:
             max_decoding_length=MOST_TOKENS,
             num_hypotheses=count,
             use_vmap=True,
-            **SAMPLING,
+            **options,
         )
         return [[self.alphabet.join(tokens) for tokens in result.hypotheses] for result in results]
 

@@ -25,6 +25,7 @@ class Job:
     """Relative to the size of each weight matrix."""
     seed: int = 0
     passes: int = 1
+    batch: int = 8
 
 
 @dataclass(frozen=True)

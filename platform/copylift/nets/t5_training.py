@@ -24,7 +24,6 @@ from copylift.nets.t5_loss import Likelihood, Row, by_length, loss_of, loss_per_
 from copylift.nets.t5_saving import save_for_decoding
 from copylift.progress import Progress, silent
 
-BATCH = 8
 LOOKS, FEWEST_STEPS_A_LOOK = 8, 50
 """How often the held-out loss is measured."""
 PATIENCE, LEAST_GAIN = 2, 0.002
@@ -96,7 +95,7 @@ def _train(job: Job, out: Path, checkpoint: Path | None, progress: Progress) -> 
     groups = [{"params": [w], "scale": max(1e-3, float(w.detach().square().mean().sqrt()))} for w in weights]
     optimizer = torch.optim.AdamW(groups, betas=(0.8, 0.98), weight_decay=0.0, fused=True)
 
-    rows = with_margins(model, rows, 2 * BATCH)
+    rows = with_margins(model, rows, 2 * job.batch)
     held_out = to_rows(job.held_out, alphabet)
     batches = _share_of_batches(rows, job, accelerator)
     mean_length = fmean(len(row.target or row.loser or ()) for row in rows)
@@ -112,7 +111,7 @@ def _train(job: Job, out: Path, checkpoint: Path | None, progress: Progress) -> 
         optimizer.zero_grad()
         standing.step += 1
         if held_out and (len(batches) - standing.step) % between_looks == 0:
-            loss = torch.tensor(loss_per_token(model, held_out, 2 * BATCH), device=accelerator.device)
+            loss = torch.tensor(loss_per_token(model, held_out, 2 * job.batch), device=accelerator.device)
             standing.note(float(accelerator.reduce(loss, "mean")), weights)  # so that all stop together
         if checkpoint and accelerator.is_main_process and time.monotonic() > saved_at + CHECKPOINT_SECONDS:
             _save(checkpoint, standing, weights, optimizer)
@@ -131,7 +130,8 @@ def _train(job: Job, out: Path, checkpoint: Path | None, progress: Progress) -> 
 def _share_of_batches(rows: list[Row], job: Job, accelerator: Any) -> list[list[Row]]:
     """This process's part of each batch, so that any number of processes take the same steps."""
     chance, processes = Random(job.seed), accelerator.num_processes
-    batches = [batch for _ in range(job.passes) for batch in by_length(rows, max(BATCH, processes), chance)]
+    size = max(job.batch, processes)
+    batches = [batch for _ in range(job.passes) for batch in by_length(rows, size, chance)]
     return [batch[accelerator.process_index :: processes] or batch[:1] for batch in batches]
 
 
