@@ -34,8 +34,7 @@ class DemoResult:
 
 def demo_settings(settings: Settings) -> Settings:
     """A folder and a private Postgres of its own, whatever database or teacher the settings name."""
-    own = {"home": settings.home / FOLDER, "database_url": None, "teacher_model": None}
-    return settings.model_copy(update=own)
+    return settings.apart(FOLDER, teacher_model=None)
 
 
 def has_demo(settings: Settings) -> bool:

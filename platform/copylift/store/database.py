@@ -49,6 +49,8 @@ def parse_url(text: str) -> URL:
             "COPYLIFT_DATABASE_URL is not a Postgres URL. Write it as "
             "postgresql://user:password@host:5432/database, or unset it to use the private Postgres."
         )
+    if "@" in f"{url.host}{url.database}":  # the rest of the password, which errors would show as the host
+        raise InputError("The password in COPYLIFT_DATABASE_URL holds an @. Write that as %40.")
     return url.set(drivername=DRIVER)
 
 

@@ -13,6 +13,7 @@ from copylift_services.cli import (
     experiments,
     loop,
     review,
+    running,
     serving,
     shop,
     uplift,
@@ -46,6 +47,7 @@ app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)
 app.add_typer(serving.commands)
+app.add_typer(running.commands)
 app.add_typer(shop.commands)
 
 

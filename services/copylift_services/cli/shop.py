@@ -73,7 +73,7 @@ def example_shop(port: Annotated[int, typer.Option(min=0, max=65535)] = 8080, ur
     check_url(url, "--url")
     settings = read_settings()
     create_home(settings)
-    apart = settings.model_copy(update={"home": settings.home / "example-shop", "database_url": None})
+    apart = settings.apart("example-shop")
     with open_workspace(apart) as opened, passing_keys(opened, "example shop") as keys:
         stock(opened)
         try:
