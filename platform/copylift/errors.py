@@ -15,3 +15,15 @@ class NotReadyError(CopyliftError):
 
 class UnavailableError(CopyliftError):
     """The database or a pretrained model cannot be reached."""
+
+
+class ForbiddenError(CopyliftError):
+    """The person's role does not allow the action."""
+
+
+class ConflictError(CopyliftError):
+    """Somebody else changed the thing since the person saw it."""
+
+
+class RepeatedError(CopyliftError):
+    """The same request was carried out before, and nothing is done again."""

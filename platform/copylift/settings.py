@@ -151,6 +151,27 @@ class Settings(BaseSettings):
         default=[], description="Networks whose X-Forwarded-For is believed.", examples=[["10.0.0.0/8"]]
     )
 
+    dashboard_url: AnyHttpUrl | None = Field(
+        default=None,
+        description="Where people open the dashboard, if from other machines or through a proxy. It then "
+        "needs sign-in.",
+        examples=["https://copylift.shop.example"],
+    )
+    oidc_issuer: AnyHttpUrl | None = Field(
+        default=None,
+        description="Turns the dashboard's sign-in on: the OpenID Connect provider.",
+        examples=["https://accounts.google.com"],
+    )
+    oidc_client_id: str | None = Field(
+        default=None, description="The dashboard's id at that provider.", examples=["copylift"]
+    )
+    oidc_client_secret: SecretStr | None = Field(default=None, description="Its secret there.")
+    admins: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = Field(
+        default=[],
+        description="Email addresses that always have the admin role, and can add other people.",
+        examples=[["you@shop.example"]],
+    )
+
     ray_address: str | None = Field(
         default=None,
         description="The head of a Ray cluster, on which large batches are written, checked and scored.",
