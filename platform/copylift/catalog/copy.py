@@ -10,11 +10,11 @@ from sqlalchemy.dialects.postgresql import insert
 from copylift.catalog.choices import read_choice
 from copylift.catalog.ledger import enter_for_all
 from copylift.catalog.products import among
+from copylift.errors import InputError
 from copylift.store.bulk import copy_in, insert_new, read_frame, stage
 from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, live_copy, products
 
 Origin = Literal["shop", "import", "model", "teacher", "generated"]
-WRITTEN_ELSEWHERE = ("shop", "import")  # every other origin is generated
 
 IS_OWN = copy_versions.c.origin == "shop"
 MAY_SHOW = IS_OWN | (
@@ -23,6 +23,12 @@ MAY_SHOW = IS_OWN | (
 """Whether a version may reach a shopper. Every route to one applies this condition, which is never null."""
 WAITS = ~IS_OWN & copy_versions.c.available.is_not(False) & copy_versions.c.decision.is_(None)
 PASSED_UNDECIDED = WAITS & copy_versions.c.available.is_(True)
+IS_DESCRIPTION = copy_versions.c.field == "description"
+
+
+def is_live_of(field: str = "description") -> sa.ColumnElement[bool]:
+    """A product has a row in `live_copy` for each field, so a join by product needs this condition."""
+    return live_copy.c.field == field
 
 
 def copy_id_of(product_id: str, text: str, field: str = "description") -> str:
@@ -92,21 +98,29 @@ def store_checks(connection: sa.Connection, checked: pl.DataFrame) -> None:
 
 
 def replace_withdrawn(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> int:
-    """Among the chosen versions, a live one that may not be shown gives way to the shop's own text."""
+    """Among the chosen versions, a live one that may not be shown gives way to the shop's own."""
+    withdrawn = sa.and_(
+        chosen,
+        ~MAY_SHOW,
+        *(copy_versions.c[name] == live_copy.c[name] for name in ("product_id", "field", "copy_id")),
+    )
+    in_listings = connection.execute(live_copy.delete().where(withdrawn, ~IS_DESCRIPTION)).rowcount
     own = read_frame(
         connection,
         sa.select(products.c.product_id, products.c.description.label("text"))
         .join_from(copy_versions, live_copy, live_copy.c.product_id == copy_versions.c.product_id)
         .join(products, products.c.product_id == live_copy.c.product_id)
-        .where(chosen, copy_versions.c.copy_id == live_copy.c.copy_id, ~MAY_SHOW),
+        .where(withdrawn),
     )
     if own.height:
         make_live(connection, add_versions(connection, own, "shop"))
-    return own.height
+    return own.height + in_listings
 
 
-def read_copy(connection: sa.Connection, copy_set: str | None = None) -> pl.DataFrame:
-    """`product_id, copy_id, text, origin` of a copy set, or of the live copy, as far as it may be shown."""
+def read_copy(
+    connection: sa.Connection, copy_set: str | None = None, field: str = "description"
+) -> pl.DataFrame:
+    """`product_id, copy_id, text, origin` of a copy set, or of a field's live copy, if it may be shown."""
     members = live_copy if copy_set is None else copy_set_members
     query = (
         sa.select(*copy_versions.c["product_id", "copy_id", "text", "origin"])
@@ -114,21 +128,27 @@ def read_copy(connection: sa.Connection, copy_set: str | None = None) -> pl.Data
         .where(MAY_SHOW)
         .order_by(copy_versions.c.product_id)
     )
-    return read_frame(connection, query if copy_set is None else query.where(members.c.copy_set == copy_set))
+    chosen = is_live_of(field) if copy_set is None else members.c.copy_set == copy_set
+    return read_frame(connection, query.where(chosen))
 
 
 def create_copy_set(connection: sa.Connection, name: str, members: pl.DataFrame) -> None:
-    """Store rows of `product_id, copy_id` under a name."""
-    connection.execute(copy_sets.insert().values(name=name))
+    """Store rows of `product_id, copy_id` under a name. They are all of one field."""
+    listed = sa.select(copy_versions.c.field).where(among(copy_versions.c.copy_id, members["copy_id"]))
+    field, *others = sorted(connection.scalars(listed.distinct())) or ["description"]
+    if others:
+        raise InputError(f"A copy set holds one field, and {name} would hold {field} and {others[0]}.")
+    connection.execute(copy_sets.insert().values(name=name, field=field))
     copy_in(connection, copy_set_members, members.select("product_id", "copy_id", copy_set=pl.lit(name)))
 
 
 def make_live(connection: sa.Connection, members: pl.DataFrame) -> None:
-    """Make rows of `product_id, copy_id` the live copy of their products."""
+    """Make rows of `product_id, copy_id` the live copy of their products, each in its version's field."""
     staged = stage(connection, live_copy, members.select("product_id", "copy_id"))
-    statement = insert(live_copy).from_select(["product_id", "copy_id"], sa.select(staged))
+    field = sa.select(copy_versions.c.field).filter_by(copy_id=staged.c.copy_id).scalar_subquery()
+    statement = insert(live_copy).from_select(["product_id", "copy_id", "field"], sa.select(staged, field))
     connection.execute(
         statement.on_conflict_do_update(
-            index_elements=["product_id"], set_={"copy_id": statement.excluded.copy_id}
+            index_elements=["product_id", "field"], set_={"copy_id": statement.excluded.copy_id}
         )
     )

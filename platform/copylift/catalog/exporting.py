@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import WRITTEN_ELSEWHERE
 from copylift.catalog.export_files import ExportFiles, FilePair
 from copylift.catalog.exports import pending_changes
 from copylift.catalog.formats.base import Change, UnfitError, Writer
@@ -20,6 +19,7 @@ from copylift.catalog.formats.merchant import MerchantWriter
 from copylift.catalog.formats.plain import PlainWriter
 from copylift.catalog.formats.shopify import ShopifyWriter
 from copylift.catalog.formats.woocommerce import WooCommerceWriter
+from copylift.catalog.ledger import WRITTEN_ELSEWHERE
 from copylift.catalog.products import among
 from copylift.catalog.undo import UNDO_PERIOD
 from copylift.errors import InputError, NotReadyError
@@ -93,7 +93,7 @@ def export_copy(
     with workspace.engine.connect() as connection, explaining_write_errors(out):
         take_turn(connection, "import catalog")
         writer = _choose_writer(connection, format_name, out)
-        _check_request(connection, copy_set, product_ids)
+        _check_request(connection, copy_set, product_ids, "description")
         record = exports.insert().values(format=writer.format, copy_set=copy_set, path=path_text(out))
         export_id = connection.execute(record.returning(exports.c.export_id)).scalar_one()
         replacing = writer.format if writer.replaces_last_file else None
@@ -207,7 +207,7 @@ def _choose_writer(connection: sa.Connection, format_name: str | None, out: Path
 
 
 def _check_request(
-    connection: sa.Connection, copy_set: str | None, product_ids: Collection[str] | None
+    connection: sa.Connection, copy_set: str | None, product_ids: Collection[str] | None, field: str
 ) -> None:
     names = connection.scalars(sa.select(copy_sets.c.name).order_by(copy_sets.c.created_at.desc())).all()
     if copy_set is not None and copy_set not in names:
@@ -215,6 +215,9 @@ def _check_request(
             f"The newest are: {', '.join(names[:10])}" if names else "Leave out --copy-set for the live copy"
         )
         raise InputError(f"There is no copy set {copy_set}. {known}.")
+    held = connection.scalar(sa.select(copy_sets.c.field).filter_by(name=copy_set))
+    if held not in (None, field):
+        raise InputError(f"The copy set {copy_set} is of the field {held}. Add --field {held}.")
     if product_ids:
         found = connection.scalars(
             sa.select(products.c.product_id).where(among(products.c.product_id, product_ids))

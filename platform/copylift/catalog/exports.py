@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import MAY_SHOW, WAITS
+from copylift.catalog.copy import MAY_SHOW, WAITS, is_live_of
 from copylift.catalog.products import among
 from copylift.store.bulk import read_frame
 from copylift.store.schema.catalog import (
@@ -21,11 +21,14 @@ from copylift.store.schema.catalog import (
 )
 from copylift.store.schema.imports import imports
 
+_OF_DESCRIPTION = exported_copy.c.field == "description"
+
 
 def exported_since(connection: sa.Connection) -> pl.DataFrame:
     """`product_id, exported_at`: from then on the shop may show our copy to everyone, holdout included."""
     first = sa.func.min(exported_copy.c.created_at).label("exported_at")
-    query = sa.select(exported_copy.c.product_id, first).group_by(exported_copy.c.product_id)
+    query = sa.select(exported_copy.c.product_id, first).where(_OF_DESCRIPTION)
+    query = query.group_by(exported_copy.c.product_id)
     return read_frame(connection, query.order_by(exported_copy.c.product_id))
 
 
@@ -40,7 +43,7 @@ def pending_changes(
     listed = _last_listed(max_age)
     exported = (
         sa.select(*exported_copy.c["copy_id", "created_at"])
-        .where(exported_copy.c.product_id == products.c.product_id)
+        .where(exported_copy.c.product_id == products.c.product_id, _OF_DESCRIPTION)
         .order_by(exported_copy.c.export_id.desc())
         .limit(1)
         .lateral()
@@ -85,8 +88,7 @@ def _chosen_copy(
     """`product_id, copy_id` as asked for and, for the other products of a replaced file, as it had them."""
     members = live_copy if copy_set is None else copy_set_members
     asked = sa.select(*members.c["product_id", "copy_id"])
-    if copy_set is not None:
-        asked = asked.where(members.c.copy_set == copy_set)
+    asked = asked.where(is_live_of() if copy_set is None else members.c.copy_set == copy_set)
     if product_ids:
         asked = asked.where(among(members.c.product_id, product_ids))
     if replacing is None:
@@ -97,7 +99,7 @@ def _chosen_copy(
     earlier = (
         sa.select(*exported_copy.c["product_id", "copy_id"], age.label("age"))
         .join_from(exported_copy, exports)
-        .where(exports.c.format == replacing)
+        .where(exports.c.format == replacing, _OF_DESCRIPTION)
         .subquery()
     )
     others = sa.select(*earlier.c["product_id", "copy_id"]).where(

@@ -11,6 +11,9 @@ Verdict = Literal["approved", "rejected", "edited"]
 Method = Literal["person", "bulk", "sample", "automatic", "shop", "upgrade"]
 """Only `person` means that somebody read that very text. With `shop`, a catalog import found it in use."""
 
+WRITTEN_ELSEWHERE = ("shop", "import")  # every other origin is generated
+IS_DRAWN = (copy_versions.c.field == "artwork") & copy_versions.c.origin.not_in(WRITTEN_ELSEWHERE)
+
 
 def open_review(connection: sa.Connection, method: Method, reviewer: str) -> int:
     entry = reviews.insert().values(method=method, reviewer=person(reviewer))
@@ -43,7 +46,11 @@ def enter_for_all(
     reviewer: str,
     note: str | None = None,
 ) -> int:
-    """One decision on every version that meets a condition."""
+    """One decision on every version that meets a condition. Nobody has seen them, so none is approved that
+    is a drawn image.
+    """
+    if verdict == "approved":
+        chosen &= ~IS_DRAWN
     if not connection.scalar(sa.select(sa.exists().select_from(copy_versions).where(chosen))):
         return 0
     # The lock tests the condition again on a row that somebody has just decided, so their decision stands.

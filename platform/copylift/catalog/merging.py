@@ -9,15 +9,16 @@ import sqlalchemy as sa
 
 from copylift.catalog.completing import Record, completed, in_another_language, markup, words
 from copylift.catalog.copy import (
+    IS_DESCRIPTION,
     PASSED_UNDECIDED,
-    WRITTEN_ELSEWHERE,
     add_versions,
+    is_live_of,
     make_live,
     replace_withdrawn,
     with_copy_ids,
 )
 from copylift.catalog.entries import JSON_COLUMNS, SCHEMA, to_json
-from copylift.catalog.ledger import enter_for_all, importer
+from copylift.catalog.ledger import WRITTEN_ELSEWHERE, enter_for_all, importer
 from copylift.catalog.products import among
 from copylift.catalog.rechecking import recheck_copy
 from copylift.catalog.strays import Strays
@@ -27,6 +28,7 @@ from copylift.store.schema.catalog import copy_versions, exported_copy, live_cop
 
 STATED = [name for name in SCHEMA if name in products.c]
 COMPARED = [column.name for column in products.c if column.name not in ("import_id", "digest")]
+_LIVE_DESCRIPTION = (products.c.product_id == live_copy.c.product_id) & is_live_of()
 _NEW_TEXT = pl.Schema(
     {
         "product_id": pl.String,
@@ -143,7 +145,7 @@ def _store(connection: sa.Connection, changed: list[Record], import_id: int) -> 
             sa.func.to_jsonb(products.table_valued()),
             live_copy.c.copy_id,
         )
-        .outerjoin_from(products, live_copy, products.c.product_id == live_copy.c.product_id)
+        .outerjoin_from(products, live_copy, _LIVE_DESCRIPTION)
         .where(
             among(products.c.product_id, rows["product_id"]), products.c.import_id.is_distinct_from(import_id)
         )
@@ -176,6 +178,7 @@ def _record_live_copy(connection: sa.Connection, ids: pl.Series, import_id: int)
             product_history.c.product_id == live_copy.c.product_id,
             product_history.c.earlier_live_id != live_copy.c.copy_id,
             among(live_copy.c.product_id, ids),
+            is_live_of(),
         )
         .values(later_live_id=live_copy.c.copy_id)
     )
@@ -196,7 +199,7 @@ def _read_stored(connection: sa.Connection, ids: pl.Series) -> pl.DataFrame:
     )
     query = (
         sa.select(products, served.label("live_is_served"))
-        .outerjoin_from(products, live_copy, products.c.product_id == live_copy.c.product_id)
+        .outerjoin_from(products, live_copy, _LIVE_DESCRIPTION)
         .outerjoin(copy_versions, copy_versions.c.copy_id == live_copy.c.copy_id)
         .where(among(products.c.product_id, ids))
     )
@@ -207,6 +210,7 @@ def _texts_of_ours(connection: sa.Connection, ids: pl.Series) -> dict[tuple[str,
     """Versions by their words alone, since a shop's editor respaces a text. Pasted drafts count too."""
     query = sa.select(*copy_versions.c["product_id", "text", "copy_id"]).where(
         among(copy_versions.c.product_id, ids),
+        IS_DESCRIPTION,
         copy_versions.c.origin != "shop",
         copy_versions.c.origin.not_in(WRITTEN_ELSEWHERE) | _was_exported(),
     )

@@ -5,7 +5,8 @@ import hashlib
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import WRITTEN_ELSEWHERE, with_copy_ids
+from copylift.catalog.copy import IS_DESCRIPTION, with_copy_ids
+from copylift.catalog.ledger import WRITTEN_ELSEWHERE
 from copylift.catalog.products import among
 from copylift.store.bulk import insert_new, read_frame
 from copylift.store.schema.catalog import copy_versions, exported_copy, products
@@ -20,6 +21,7 @@ class Strays:
         query = sa.select(letters.label("letters"), *copy_versions.c["product_id", "copy_id"]).where(
             copy_versions.c.copy_id.in_(sa.select(exported_copy.c.copy_id)),
             copy_versions.c.origin.not_in(WRITTEN_ELSEWHERE),
+            IS_DESCRIPTION,
         )
         self._exported = read_frame(connection, query)
         self._sources = self._exported.group_by("letters").agg(source_id=pl.col("copy_id").min())

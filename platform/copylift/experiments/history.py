@@ -8,6 +8,7 @@ import polars as pl
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from copylift.catalog.fields import IN_LISTINGS
 from copylift.errors import NotReadyError
 from copylift.events import activity
 from copylift.events.rollups import refreshed
@@ -49,23 +50,32 @@ def recent_history(workspace: Workspace, plan: Plan) -> History:
         return read_history(connection, plan, datetime.now(UTC))
 
 
+def _exposing(plan: Plan) -> list[str]:
+    """The events by which visitors would have entered. Many more see a listing than open a product."""
+    if plan.field in IN_LISTINGS:
+        return ["impression"]
+    return ["view"] if plan.tests_copy else PAGES
+
+
 def read_history(connection: sa.Connection, plan: Plan, until: datetime) -> History:
     """Up to 28 whole days of visitors whose windows had closed by `until`, entered at their first page."""
     events, zone = activity.everything(), read_shop(connection).zone
-    window = timedelta(days=plan.window_days)
-    end = activity.latest_event(connection, PAGES, until - timedelta(microseconds=1)) or until
+    window, pages = timedelta(days=plan.window_days), _exposing(plan)
+    end = activity.latest_event(connection, pages, until - timedelta(microseconds=1)) or until
     recent = events.c.occurred_at.between(end - window - SPAN, end)
     start = connection.scalar(
-        sa.select(sa.func.min(events.c.occurred_at)).where(recent, events.c.type.in_(PAGES))
+        sa.select(sa.func.min(events.c.occurred_at)).where(recent, events.c.type.in_(pages))
     )
     span = end - (start or end)
     window = min(window, timedelta(days=span.days // 2))
     days = (span - window).days
     if not window:
-        raise NotReadyError("The shop's history holds less than two days of views. Import more events.")
+        raise NotReadyError(
+            f"The shop's history holds less than two days of {pages[0]}s. Import more events."
+        )
 
     def exposed(rows: sa.Subquery) -> Condition:
-        entered = sa.and_(rows.c.type.in_(PAGES), rows.c.occurred_at < start + timedelta(days=days))
+        entered = sa.and_(rows.c.type.in_(pages), rows.c.occurred_at < start + timedelta(days=days))
         if not covers_some_products(plan):
             return entered
         return sa.and_(

@@ -32,7 +32,7 @@ def create(connection: sa.Connection, plan: Plan) -> Experiment:
         raise InputError(
             f"The key {plan.key!r} is taken. Choose another, or use `copylift experiment update`."
         )
-    scope.check_copy_sets(connection, plan)
+    plan = scope.with_field(connection, plan)
     entry = experiments.insert().values(
         key=plan.key, plan=plan.model_dump(mode="json"), status="draft", planned_visitors=plan.visitors
     )
@@ -76,11 +76,11 @@ def _size(connection: sa.Connection, plan: Plan, at: datetime) -> tuple[int | No
 def update(connection: sa.Connection, plan: Plan, at: datetime | None = None) -> Experiment:
     """A draft may change freely. In a running test, new weights or a lower coverage open a new phase."""
     experiment = _take(connection, plan.key, "change", "draft", "running")
+    plan = scope.with_field(connection, plan)
     old, new = experiment.plan.model_dump(mode="json"), plan.model_dump(mode="json")
     changed = {name: {"from": old[name], "to": value} for name, value in new.items() if value != old[name]}
     if not changed:
         return experiment
-    scope.check_copy_sets(connection, plan)
     if experiment.status == "draft":
         registry.record(connection, experiment.experiment_id, "update", **changed)
         return _set(connection, experiment, plan=new, planned_visitors=plan.visitors)

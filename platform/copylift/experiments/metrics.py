@@ -78,6 +78,7 @@ BUILT_IN = {
     "revenue_per_view": Metric(total="revenue", per="views"),
     "revenue_per_visitor": Metric(total="revenue"),
     "sales_per_visitor": Metric(total="units"),
+    "views_per_impression": Metric(total="views", per="impressions"),
     "conversion": Metric(total="orders", any=True),
     "order_value": Metric(total="revenue", per="orders"),
     "refund_rate": Metric(total="refunded_orders", per="orders", better="lower"),

@@ -22,12 +22,17 @@ from pydantic import (
     model_validator,
 )
 
+from copylift.catalog.fields import IN_LISTINGS, FieldName
 from copylift.errors import InputError
 from copylift.experiments.metrics import BUILT_IN, MONEY, Metric, find_metric
 from copylift.stats.design import Method
 
 MOST_ARMS = 20
 LARGEST_FILE = 16 << 20
+FOR_LISTINGS = {
+    "primary": "sales_per_visitor",
+    "secondary": (MONEY, "conversion", "views_per_impression", "order_value"),
+}
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]+$", max_length=200)]
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
@@ -72,6 +77,8 @@ class Plan(BaseModel):
     key: Name
     arms: Annotated[list[Arm], BeforeValidator(_as_arms), Field(min_length=2, max_length=MOST_ARMS)]
     hypothesis: Text = ""
+    field: FieldName = "description"
+    """Of the arms' copy sets, from which it is filled in when the plan is stored."""
 
     seed: Text | None = None
     weights: list[Annotated[float, Field(gt=0, lt=1)]] | None = None
@@ -115,6 +122,9 @@ class Plan(BaseModel):
     @property
     def tests_copy(self) -> bool:
         return any(arm.copy_set for arm in self.arms)
+
+    def tests(self, field: str) -> bool:
+        return self.tests_copy and self.field == field
 
     @property
     def reach(self) -> float:
@@ -162,12 +172,19 @@ class Plan(BaseModel):
             raise ValueError(f"metrics: {name!r} is built in. Give yours another name")
         if "\\u0000" in self.model_dump_json(include={"arms", "metrics"}):
             raise ValueError("an arm's value or a metric holds the character NUL. Remove it")
-        _ = self.measured
+        primary = self.measured[self.primary]
+        if self.field in IN_LISTINGS and primary.per == "views":
+            raise ValueError(
+                f"primary: {self.primary} is per view, and {self.field} changes which pages are viewed. "
+                "Use sales_per_visitor or revenue_per_visitor"
+            )
         return self
 
     @model_validator(mode="wrap")
     @classmethod
     def _names_the_fault(cls, fields: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(fields, dict) and fields.get("field") in IN_LISTINGS:
+            fields = FOR_LISTINGS | fields
         try:
             return validate(fields)
         except ValidationError as error:

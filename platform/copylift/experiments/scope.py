@@ -15,14 +15,23 @@ from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_vers
 from copylift.store.schema.experiments import experiment_products
 
 
-def check_copy_sets(connection: sa.Connection, plan: Plan) -> None:
-    known = set(connection.scalars(sa.select(copy_sets.c.name)))
+def with_field(connection: sa.Connection, plan: Plan) -> Plan:
+    """The plan for the field of its copy sets, which must exist."""
+    known = dict(connection.execute(sa.select(*copy_sets.c["name", "field"])).all())
     for arm in plan.arms:
         if arm.copy_set and arm.copy_set not in known:
             hint = suggestion(arm.copy_set, known)
             raise InputError(
                 f"Arm {arm.name!r} names the copy set {arm.copy_set!r}, which does not exist.{hint}"
             )
+    fields = {known[arm.copy_set] for arm in plan.arms if arm.copy_set}
+    if fields <= {plan.field}:
+        return plan
+    if len(fields) > 1 or plan.field != "description":
+        named = " and ".join(sorted(fields if len(fields) > 1 else {*fields, plan.field}))
+        raise InputError(f"A test changes one field, and {plan.key!r} names {named}. Make a test of each.")
+    # What was left at its default takes the field's own.
+    return Plan(**plan.model_dump(exclude_defaults=True), field=fields.pop())
 
 
 def covers_some_products(plan: Plan) -> bool:

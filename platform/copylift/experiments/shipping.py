@@ -5,12 +5,15 @@ from collections.abc import Callable
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import make_live, read_copy, replace_withdrawn
+from copylift.catalog.copy import is_live_of, make_live, read_copy, replace_withdrawn
 from copylift.experiments.registry import Experiment
 from copylift.experiments.scope import tested_products
 from copylift.store.bulk import copy_in, read_frame, without_nested_loops
 from copylift.store.schema.catalog import copy_versions, live_copy
 from copylift.store.schema.experiments import experiments, shipped_copy
+
+SHOPS_OWN = "own"
+"""Stands for a copy id where the shop's own title or photograph is meant, which is no version."""
 
 
 def arm_copy(connection: sa.Connection, experiment: Experiment, copy_set: str) -> pl.DataFrame:
@@ -20,15 +23,16 @@ def arm_copy(connection: sa.Connection, experiment: Experiment, copy_set: str) -
 
 
 def ship_copy(connection: sa.Connection, experiment: Experiment, copy_set: str) -> int:
-    live = read_frame(
-        connection, sa.select(live_copy.c.product_id, live_copy.c.copy_id.label("replaced_copy_id"))
-    )
+    field = experiment.plan.field
+    replaced = sa.select(live_copy.c.product_id, live_copy.c.copy_id.label("replaced_copy_id"))
+    live = read_frame(connection, replaced.where(is_live_of(field)))
     changed = (
         arm_copy(connection, experiment, copy_set)
         .join(live, on="product_id", how="left")
         .filter(pl.col("copy_id").ne_missing(pl.col("replaced_copy_id")))
     )
-    copy_in(connection, shipped_copy, changed.with_columns(experiment_id=experiment.experiment_id))
+    shipped = changed.with_columns(experiment_id=experiment.experiment_id, field=pl.lit(field))
+    copy_in(connection, shipped_copy, shipped)
     make_live(connection, changed)
     return len(changed)
 
@@ -65,18 +69,20 @@ def held_back_copy(
     connection: sa.Connection,
     holdout: Experiment,
     chosen: Callable[[sa.ColumnElement[str]], sa.ColumnElement[bool]],
+    field: str = "description",
 ) -> pl.DataFrame:
     """`product_id, copy_id`: what would be live had nothing shipped since the holdout began.
 
     `chosen` gives the condition on a column of product ids.
     """
     live = sa.select(*live_copy.c["product_id", "copy_id"]).where(chosen(live_copy.c.product_id))
-    copy = read_frame(connection, live).with_columns(live="copy_id")
+    copy = read_frame(connection, live.where(is_live_of(field))).with_columns(live="copy_id")
     ships = (
-        sa.select(*shipped_copy.c["product_id", "copy_id", "replaced_copy_id"], experiments.c.decided_at)
+        sa.select(*shipped_copy.c["product_id", "copy_id"], experiments.c.decided_at)
+        .add_columns(sa.func.coalesce(shipped_copy.c.replaced_copy_id, SHOPS_OWN).label("replaced_copy_id"))
         .join(experiments)
         .where(experiments.c.status == "shipped", experiments.c.decided_at >= holdout.started_at)
-        .where(chosen(shipped_copy.c.product_id))
+        .where(chosen(shipped_copy.c.product_id), shipped_copy.c.field == field)
     )
     for ship in read_frame(connection, ships).sort("decided_at", descending=True).partition_by("decided_at"):
         copy = copy.join(ship, on=["product_id", "copy_id"], how="left").select(

@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import IS_OWN
+from copylift.catalog.copy import IS_OWN, is_live_of
 from copylift.catalog.products import among
 from copylift.events.explored import Sample, read_explored
 from copylift.loop.round import Records
@@ -74,7 +74,7 @@ def read_seen(connection: sa.Connection, slots: pl.DataFrame, sample: Sample) ->
     rewritten = (
         sa.select(copy_versions.c.copy_id, live_copy.c.copy_id.label("live_id"))
         .join_from(copy_versions, live_copy, live_copy.c.product_id == copy_versions.c.product_id)
-        .where(IS_OWN, among(copy_versions.c.copy_id, seen["copy_id"].unique()))
+        .where(IS_OWN, is_live_of(), among(copy_versions.c.copy_id, seen["copy_id"].unique()))
     )
     return (
         seen.join(read_frame(connection, rewritten), on="copy_id", how="left", maintain_order="left")

@@ -4,7 +4,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.approval import approved_versions, count_waiting
-from copylift.catalog.copy import IS_OWN
+from copylift.catalog.copy import IS_OWN, is_live_of
 from copylift.catalog.products import among
 from copylift.loop.round import Role, Round, read_texts
 from copylift.store.bulk import read_frame
@@ -37,4 +37,4 @@ def approved(connection: sa.Connection, number: int, role: Role) -> pl.DataFrame
     query = sa.select(current).join_from(
         copy_versions, live_copy, live_copy.c.product_id == copy_versions.c.product_id
     )
-    return approved_versions(connection, read_frame(connection, query.where(listed))["copy_id"])
+    return approved_versions(connection, read_frame(connection, query.where(listed, is_live_of()))["copy_id"])

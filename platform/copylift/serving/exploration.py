@@ -7,7 +7,7 @@ from typing import Any, Self
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import MAY_SHOW
+from copylift.catalog.copy import MAY_SHOW, is_live_of
 from copylift.events.rollups import recounting_explored
 from copylift.store.bulk import copy_in, read_frame
 from copylift.store.schema.catalog import copy_versions, live_copy
@@ -88,7 +88,7 @@ def read_slots(connection: sa.Connection, key: str) -> pl.DataFrame:
         )
         .join_from(slots, periods)
         .join(copy_versions, copy_versions.c.copy_id == slots.c.copy_id)
-        .outerjoin(live_copy, live_copy.c.product_id == slots.c.product_id)
+        .outerjoin(live_copy, (live_copy.c.product_id == slots.c.product_id) & is_live_of())
         .where(periods.c.key == key, MAY_SHOW, shown.is_not(None))
     )
     return read_frame(connection, query.order_by(*slots.c["period", "product_id", "copy_id"]))

@@ -60,14 +60,14 @@ class Counted:
 
 
 def plan_visit(workspace: Workspace, product_id: str | None = None) -> Visit:
-    """A visitor in the last arm of the newest running test of copy that has the product, if there is one."""
+    """A visitor in the last arm of the newest running test of the product's description, if there is one."""
     with workspace.engine.connect() as connection:
         alias = sa.select(product_aliases.c.product_id).filter_by(alias=product_id)
         product_id = connection.scalar(alias) or product_id
         for experiment in reversed(registry.find(connection, "running")):
             tested = tested_products(experiment).subquery().c.product_id
             first = sa.select(sa.func.min(tested)).where(tested == product_id if product_id else sa.true())
-            chosen = connection.scalar(first) if experiment.plan.tests_copy else None
+            chosen = connection.scalar(first) if experiment.plan.tests("description") else None
             if chosen and (visit := _visit_in(connection, experiment, chosen)):
                 return visit
         if not (known := read_products(connection, limit=1)):

@@ -15,7 +15,9 @@ import msgspec
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.copy import IS_OWN, MAY_SHOW, with_copy_ids
+from copylift.catalog.copy import IS_OWN, MAY_SHOW, is_live_of, with_copy_ids
+from copylift.catalog.fields import FIELDS
+from copylift.catalog.ledger import IS_DRAWN
 from copylift.catalog.products import among
 from copylift.catalog.text import text_to_html
 from copylift.experiments.enrolment import CopyTest, copy_tests
@@ -52,6 +54,7 @@ class Version(msgspec.Struct, frozen=True, gc=False):
     markup: str | None = None
     exported_id: str | None = None
     """On a product's own description: the version that the shop's page shows in its place."""
+    drawn: bool = False
 
     @property
     def html(self) -> str:
@@ -78,7 +81,8 @@ class Update:
     - `own`: each product's own description;
     - `texts`: the other versions that are pointed to, or None for one that may not be shown;
     - `aliases`: product ids;
-    - `live`, and `(test, arm)`: copy ids, by product. `live` leaves out own descriptions;
+    - each field, and `(test, arm, field)`: copy ids, by product. A field's are those that are live, and leave
+      out own descriptions;
     - `(test,)`: the products that it covers;
     - the exploration: lotteries, by product.
     """
@@ -126,18 +130,21 @@ def read_update(changes: Changes, held: dict[Hashable, Shelf]) -> Update:
         return {product_id: _lottery(own) for product_id, own in groupby(rows, itemgetter(0))}
 
     moved = changes.ids("products", "pointers")
-    read("live", _read_live, moved, lambda *columns: dict(foreign(*columns)))
+    for field in FIELDS:
+        read(field, partial(_read_live, field), moved, lambda *columns: dict(foreign(*columns)))
     if exploration:
         read(exploration, partial(_read_slots, exploration), moved, lotteries)
     for experiment in (test.experiment for test in tests):
         key, arms = experiment.key, experiment.plan.arms
         if experiment.plan.holdout:
-            read((key, arms[0].name), partial(_read_held_back, experiment), moved, pointers)
+            for field in FIELDS:
+                read((key, arms[0].name, field), partial(_read_held_back, experiment, field), moved, pointers)
         else:
             read((key,), partial(_read_scope, experiment), [], dict.fromkeys)
         for arm in arms:
             if arm.copy_set:
-                read((key, arm.name), partial(_read_copy_set, arm.copy_set), moved, pointers)
+                name = key, arm.name, experiment.plan.field
+                read(name, partial(_read_copy_set, arm.copy_set), moved, pointers)
 
     texts = held.get("texts", {})
     unread = [copy_id for copy_id in wanted if texts.get(copy_id) is None]
@@ -204,17 +211,19 @@ def _read_own(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
 
 
 def _read_texts(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
-    query = sa.select(*copy_versions.c["copy_id", "text"], IS_OWN.label("by_shop"))
+    query = sa.select(*copy_versions.c["copy_id", "text"], IS_OWN.label("by_shop"), IS_DRAWN.label("drawn"))
     rows = read_frame(connection, query.where(chosen(copy_versions.c.copy_id), MAY_SHOW))
-    return rows.select(pl.col("copy_id").alias("key"), pl.all())
+    blanks = (pl.lit(None).alias(name) for name in ("markup", "exported_id"))
+    return rows.select(pl.col("copy_id").alias("key"), pl.exclude("drawn"), *blanks, "drawn")
 
 
 def _read_aliases(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
     return _rows_of(connection, sa.select(*product_aliases.c["alias", "product_id"]), chosen)
 
 
-def _read_live(connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
-    return _rows_of(connection, sa.select(*live_copy.c["product_id", "copy_id"]), chosen)
+def _read_live(field: str, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+    live = sa.select(*live_copy.c["product_id", "copy_id"]).where(is_live_of(field))
+    return _rows_of(connection, live, chosen)
 
 
 def _read_scope(experiment: Experiment, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
@@ -230,10 +239,12 @@ def _read_slots(exploration: Exploration, connection: sa.Connection, chosen: Cho
     return _rows_of(connection, exploration.slots(), chosen).sort("product_id", "copy_id")
 
 
-def _read_held_back(holdout: Experiment, connection: sa.Connection, chosen: Chosen) -> pl.DataFrame:
+def _read_held_back(
+    holdout: Experiment, field: str, connection: sa.Connection, chosen: Chosen
+) -> pl.DataFrame:
     # Once the shop's own pages carry a text, no visitor can be kept from it.
-    exported = _rows_of(connection, sa.select(exported_copy.c.product_id), chosen)
-    return held_back_copy(connection, holdout, chosen).join(exported, on="product_id", how="anti")
+    exported = _rows_of(connection, sa.select(exported_copy.c.product_id).filter_by(field=field), chosen)
+    return held_back_copy(connection, holdout, chosen, field).join(exported, on="product_id", how="anti")
 
 
 def _rows_of(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], chosen: Chosen) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.copy import IS_DESCRIPTION
 from copylift.catalog.exports import exported_since
 from copylift.catalog.products import read_products
 from copylift.events.explored import Sample, read_explored
@@ -41,7 +42,8 @@ def read_evidence(workspace: Workspace, held_out: Sample | None = None) -> pl.Da
 
 
 def _logged(connection: sa.Connection, held_out: Sample | None) -> pl.DataFrame:
-    texts = read_frame(connection, sa.select(*copy_versions.c["copy_id", "product_id", "text", "origin"]))
+    versions = sa.select(*copy_versions.c["copy_id", "product_id", "text", "origin"])
+    texts = read_frame(connection, versions.where(IS_DESCRIPTION))
     # A view that names no version saw the shop's own page, whose text is sure only if it never changed.
     unchanged = (
         texts.filter(origin="shop")
@@ -50,7 +52,8 @@ def _logged(connection: sa.Connection, held_out: Sample | None) -> pl.DataFrame:
         .select("product_id", own_id="copy_id")
     )
     # A test of anything else, such as a button, did not choose the text.
-    copy_tests = [test.key for test in registry.find(connection) if test.plan.tests_copy or test.plan.holdout]
+    plans = (test.plan for test in registry.find(connection))
+    copy_tests = [plan.key for plan in plans if plan.tests("description") or plan.holdout]
     chosen_at_random = (pl.col("source") == "exploration") | pl.col("experiment").is_in(copy_tests)
     return (
         _at_steady_probabilities(_without(connection, read_copy_totals(connection), held_out))

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.copy import is_live_of
 from copylift.catalog.products import among
 from copylift.errors import InputError, NotReadyError
 from copylift.files.output import write_table
@@ -111,7 +112,7 @@ def live_texts(connection: sa.Connection, product_ids: pl.Series) -> pl.DataFram
     query = (
         sa.select(live_copy.c.product_id, copy_versions.c.text)
         .join_from(live_copy, copy_versions, live_copy.c.copy_id == copy_versions.c.copy_id)
-        .where(among(live_copy.c.product_id, product_ids.drop_nulls().unique()))
+        .where(is_live_of(), among(live_copy.c.product_id, product_ids.drop_nulls().unique()))
     )
     return read_frame(connection, query)
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from copylift.store.schema.base import created_at, metadata
+from copylift.store.schema.base import copy_field, created_at, metadata
 
 products = sa.Table(
     "products",
@@ -35,8 +35,8 @@ copy_versions = sa.Table(
     metadata,
     sa.Column("copy_id", sa.Text, primary_key=True),
     sa.Column("product_id", sa.Text, nullable=False, index=True),
-    sa.Column("field", sa.Text, nullable=False, server_default="description"),
-    sa.Column("text", sa.Text, nullable=False),
+    copy_field(),
+    sa.Column("text", sa.Text, nullable=False),  # of artwork, the image's hash
     sa.Column("origin", sa.Text, nullable=False),
     sa.Column("model_id", sa.ForeignKey("models.model_id")),
     # Null until the text is checked; `problem` then says why it is held back.
@@ -49,6 +49,12 @@ copy_versions = sa.Table(
     # The version that a person rewrote to make this one.
     sa.Column("edit_of", sa.Text),
     created_at(),
+    sa.Index(
+        "ix_copy_versions_short_title",
+        sa.text("lower(text)"),
+        postgresql_using="hash",
+        postgresql_where=sa.text("field = 'short_title'"),
+    ),
 )
 
 # One act of review, which may decide many texts.
@@ -105,11 +111,13 @@ shop_choices = sa.Table(
     created_at(),
 )
 
+# Every product has a description here. It has another field only while a version of ours is live.
 live_copy = sa.Table(
     "live_copy",
     metadata,
     sa.Column("product_id", sa.Text, primary_key=True),
     sa.Column("copy_id", sa.Text, nullable=False),
+    copy_field(primary_key=True),
 )
 
 copy_sets = sa.Table(
@@ -117,6 +125,7 @@ copy_sets = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     created_at(),
+    copy_field(),
 )
 
 copy_set_members = sa.Table(
@@ -175,7 +184,7 @@ exports = sa.Table(
     created_at(),
 )
 
-# A product's holdout ends at its first row here.
+# The holdout of a product's field ends at its first row here.
 exported_copy = sa.Table(
     "exported_copy",
     metadata,
@@ -183,4 +192,30 @@ exported_copy = sa.Table(
     sa.Column("export_id", sa.ForeignKey("exports.export_id"), primary_key=True),
     sa.Column("copy_id", sa.Text, nullable=False),
     created_at(),
+    copy_field(),
+)
+
+# The images whose text has been read, whether or not they had any.
+image_readings = sa.Table(
+    "image_readings",
+    metadata,
+    sa.Column("product_id", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, primary_key=True),
+    created_at(),
+)
+
+# Lines of text read from a product's images. Only a confirmed one is a fact.
+image_facts = sa.Table(
+    "image_facts",
+    metadata,
+    sa.Column("fact_id", sa.Integer, sa.Identity(), primary_key=True),
+    sa.Column("product_id", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("confidence", sa.Double, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, server_default="waiting"),
+    sa.Column("decided_by", sa.Text),
+    sa.Column("decided_at", sa.DateTime(timezone=True)),
+    created_at(),
+    sa.UniqueConstraint("product_id", "text", name="image_facts_key"),
 )

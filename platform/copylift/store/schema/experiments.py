@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from copylift.store.schema.base import created_at, metadata
+from copylift.store.schema.base import copy_field, created_at, metadata
 
 
 def _experiment_key() -> sa.Column[int]:
@@ -65,6 +65,7 @@ shipped_copy = sa.Table(
     sa.Column("product_id", sa.Text, primary_key=True),
     sa.Column("copy_id", sa.Text, nullable=False),
     sa.Column("replaced_copy_id", sa.Text),
+    copy_field(),
 )
 
 experiment_rollups = sa.Table(
