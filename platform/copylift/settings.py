@@ -3,10 +3,12 @@
 import os
 import tomllib
 from collections.abc import Collection
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from cronsim import CronSim, CronSimError
 from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
@@ -39,6 +41,23 @@ def _listed(given: object) -> object:
     return given.replace(",", " ").split() if isinstance(given, str) else given
 
 
+def _spaced(given: object) -> object:
+    """A URL may hold commas."""
+    return given.split() if isinstance(given, str) else given
+
+
+def _cron(line: str) -> str:
+    if (line := " ".join(line.lower().split())) != "off":
+        try:
+            next(CronSim(line, datetime.now(UTC)))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(f'{str(error) or "it never comes"}. Give five cron fields, or "off"') from None
+    return line
+
+
+Cron = Annotated[str, AfterValidator(_cron)]
+
+
 def _absolute(path: Path) -> Path:
     return path.expanduser().resolve()
 
@@ -66,6 +85,9 @@ class Settings(BaseSettings):
         description="A folder or an fsspec URL for model files, where machines share no disk. "
         "The workspace's models folder is then a cache.",
         examples=["s3://bucket/copylift"],
+    )
+    backup_before_upgrade: bool = Field(
+        default=True, description="Back up into the workspace's backups folder before upgrading its database."
     )
     seed: int = Field(default=0, ge=0, lt=2**32, description="For training and writing.")
 
@@ -114,6 +136,18 @@ class Settings(BaseSettings):
         default="units", description='What the uplift model learns for each view: "units" or "revenue".'
     )
 
+    artwork_encoder: str = Field(
+        default=SMALL_ENCODER, description="The sentence encoder that a new artwork model reads copy with."
+    )
+    image_base: str | None = Field(
+        default=None,
+        description="The link or folder under which the catalog's image paths lie, where they are not links.",
+        examples=["https://shop.example/media/catalog/product"],
+    )
+    image_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_listed)] = Field(
+        default=[], description="Private networks that image links may lead to.", examples=[["10.0.0.0/8"]]
+    )
+
     explore_share: float = Field(
         default=0.5,
         gt=0,
@@ -133,6 +167,60 @@ class Settings(BaseSettings):
     )
     test_method: Literal["spending", "fixed"] = Field(
         default="spending", description='"spending" looks daily and may decide early; "fixed" looks once.'
+    )
+    holdout_share: float = Field(
+        default=0.1,
+        ge=0,
+        le=0.5,
+        description="The share of visitors in the holdout that the loop starts with its first test. Half of "
+        "them keep the earlier copy. 0 for none.",
+    )
+    stalled_after_hours: float = Field(
+        default=48, ge=1, le=24 * 90, description="Without a new view, after which learning pauses."
+    )
+
+    schedule_pull: Cron = Field(
+        default="*/15 * * * *",
+        description="When the worker pulls events. Each schedule is five cron fields in the shop's time "
+        'zone, or "off".',
+    )
+    schedule_refresh: Cron = Field(default="*/15 * * * *", description="When it refreshes the rollups.")
+    schedule_watch: Cron = Field(
+        default="5 * * * *", description="When it takes the tests' looks, and checks that events arrive."
+    )
+    schedule_advance: Cron = Field(
+        default="10,40 * * * *", description="When it advances the round and updates exploration."
+    )
+    schedule_backup: Cron = Field(default="20 3 * * *", description="When it backs up.")
+    schedule_prune: Cron = Field(default="50 3 * * *", description="When it prunes old models and jobs.")
+    backup_folder: Path = Field(
+        default=Path("backups"), description="For scheduled backups; within the workspace unless absolute."
+    )
+    backups_kept: int = Field(default=3, ge=1, description="How many scheduled backups stay.")
+    models_kept: int = Field(
+        default=5, ge=1, description="How many of each kind keep their files, beside those in use."
+    )
+    notify_urls: Annotated[list[SecretStr], NoDecode, BeforeValidator(_spaced)] = Field(
+        default=[],
+        description="Where notices go: Apprise URLs, for Slack, email, a webhook and more.",
+        examples=[["slack://TokenA/TokenB/TokenC", "mailtos://user:password@shop.example"]],
+    )
+
+    source_folder: Path | None = Field(
+        default=None, description="The worker loads each file of events that appears here.", examples=["/srv/events"]
+    )
+    source_url: SecretStr | None = Field(
+        default=None,
+        description="The SQLAlchemy URL of a database from which the worker pulls events.",
+        examples=["postgresql://reader:password@host/shop"],
+    )
+    source_query: str | None = Field(
+        default=None, description="A SELECT there that gives the events.", examples=["SELECT * FROM tracking"]
+    )
+    source_cursor: str | None = Field(
+        default=None,
+        description="Its column that grows as rows arrive. Without it, the timestamp.",
+        examples=["loaded_at"],
     )
 
     shopify_webhook_secret: SecretStr | None = Field(
@@ -196,6 +284,7 @@ class Settings(BaseSettings):
     def apart(self, folder: str, **changes: Any) -> Self:
         """For a made-up shop in a folder of this workspace, which shares no storage with the real one."""
         own = {"home": self.home / folder, "database_url": None, "model_store": None, "ray_address": None}
+        own |= {"notify_urls": [], "source_folder": None, "source_query": None, "schedule_backup": "off"}
         return self.model_copy(update=own | changes)
 
 

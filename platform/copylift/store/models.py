@@ -16,7 +16,7 @@ from copylift.errors import NotReadyError
 from copylift.store.schema.models import models
 from copylift.store.workspace import Workspace
 
-Kind = Literal["writer", "uplift"]
+Kind = Literal["writer", "uplift", "artwork"]
 DRAFT = ".draft"
 
 

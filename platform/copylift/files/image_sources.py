@@ -1,0 +1,111 @@
+"""The one reader of images, from bytes, a file or a link."""
+
+import base64
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from PIL import Image
+
+from copylift.files import limits
+from copylift.files.fetching import Networks, fetch_image
+from copylift.files.images import ImageError, decode_image
+from copylift.settings import Settings
+
+Source = bytes | str | Path
+Result = TypeVar("Result")
+
+THREADS = 8
+NAME_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class ImageReader:
+    folder: Path = Path()
+    """Where relative paths start."""
+    allowed: Networks = ()
+    """The private networks that links may lead to."""
+
+    @classmethod
+    def of(cls, settings: Settings, folder: Path = Path()) -> "ImageReader":
+        return cls(folder, settings.image_networks)
+
+    def read(self, source: Source, longest_side: int | None = None) -> Image.Image:
+        """RGB, upright and on white, shrunk to fit `longest_side`."""
+        return self.read_as(source, lambda content: decode_image(content, longest_side))
+
+    def read_all(
+        self, sources: Iterable[Source], longest_side: int | None = None
+    ) -> Iterator[Image.Image | ImageError]:
+        """In order, with an error in the place of each image that cannot be read."""
+        return self.read_all_as(sources, lambda content: decode_image(content, longest_side))
+
+    def read_as(self, source: Source, decode: Callable[[bytes], Result]) -> Result:
+        try:
+            return decode(self._content(source))
+        except ImageError as error:
+            name = None if isinstance(source, bytes) else str(source)[:NAME_CHARACTERS]
+            raise ImageError(error.reason, name) from None
+
+    def read_all_as(
+        self, sources: Iterable[Source], decode: Callable[[bytes], Result]
+    ) -> Iterator[Result | ImageError]:
+        """Several at a time, and only a few ahead of the caller."""
+
+        def attempt(source: Source) -> Result | ImageError:
+            try:
+                return self.read_as(source, decode)
+            except ImageError as error:
+                return error
+
+        waiting: deque[Future[Result | ImageError]] = deque()
+        with ThreadPoolExecutor(THREADS) as threads:
+            for source in sources:
+                waiting.append(threads.submit(attempt, source))
+                if len(waiting) > 2 * THREADS:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+
+    def _content(self, source: Source) -> bytes:
+        if isinstance(source, bytes):
+            return source
+        if isinstance(source, Path):
+            return _read_file(self.folder / source)
+        source = locate(source, self.folder)
+        if source.startswith("data:"):
+            return _read_data_link(source)
+        return fetch_image(source, self.allowed) if "://" in source else _read_file(Path(source))
+
+
+def locate(written: str, folder: Path, base: str | None = None) -> str:
+    """A whole link or path. Under a `base`, even a path that starts with a slash is relative."""
+    written = written.strip()
+    if written.startswith("//"):
+        return f"https:{written}"
+    if written.startswith("data:") or "://" in written:
+        return written
+    written = written.replace("\\", "/")
+    return f"{base.rstrip('/')}/{written.lstrip('/')}" if base else str(folder.absolute() / written)
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise ImageError("is a folder or a device, not a file")
+        with path.open("rb") as file:
+            return file.read(limits.IMAGE_BYTES + 1)
+    except FileNotFoundError:
+        raise ImageError(f"is not in {path.absolute().parent}") from None
+    except (OSError, ValueError) as error:
+        raise ImageError(f"cannot be opened ({getattr(error, 'strerror', error)})") from None
+
+
+def _read_data_link(link: str) -> bytes:
+    try:
+        return base64.b64decode(link.partition(",")[2])
+    except ValueError:
+        raise ImageError("is a data: link that is not base64") from None
