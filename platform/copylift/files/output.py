@@ -33,14 +33,15 @@ def check_writable(path: Path | str) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
     """A file that takes the path's place once the block ends without an error."""
     check_writable(path)
     partial = _beside(path)
     try:
         with explaining_write_errors(path):
-            with partial.open("xb") as file:
-                if path.exists():
+            partial.touch(0o600 if private else 0o666, exist_ok=False)
+            with partial.open("wb") as file:
+                if path.exists() and not private:
                     partial.chmod(path.stat().st_mode)
                 yield file
                 file.flush()
@@ -48,6 +49,15 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             partial.replace(path.resolve())
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Make a file's content, or a folder's names, outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_table(rows: pl.DataFrame | Iterable[pl.DataFrame], path: Path | str) -> int:

@@ -10,9 +10,10 @@ from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 
 from copylift.errors import InputError, UnavailableError
 
-SCHEMA = "copylift"
+SCHEMA = APPLICATION = "copylift"
 DRIVER = "postgresql+psycopg2"  # SQLAlchemy reads a bare postgresql:// as psycopg 3
 DEFAULTS: dict[str, Any] = {
+    "fallback_application_name": APPLICATION,
     "client_encoding": "utf8",
     "connect_timeout": 10,
     # Notice in half a minute, not in two hours, that the server's host has vanished.

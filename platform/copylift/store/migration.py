@@ -1,5 +1,6 @@
 """Bringing a database up to this release's schema."""
 
+from collections.abc import Callable
 from importlib.resources import files
 
 from psycopg2.errors import InsufficientPrivilege
@@ -12,44 +13,52 @@ from copylift.store.database import SCHEMA, take_turn
 PACKAGE = "copylift_migrations"
 
 
-def upgrade(engine: Engine) -> None:
-    # Read from file names, because importing Alembic would slow every command.
-    known = sorted(
-        file.name[:4] for file in (files(PACKAGE) / "versions").iterdir() if file.name[0].isdigit()
-    )
+def revisions() -> list[str]:
+    """Read from file names, because importing Alembic would slow every command."""
+    return sorted(file.name[:4] for file in (files(PACKAGE) / "versions").iterdir() if file.name[0].isdigit())
+
+
+def upgrade(engine: Engine, back_up: Callable[[], None] | None = None) -> None:
+    """`back_up` is called before an existing database changes, by just one of those who come together."""
+    newest = revisions()[-1]
     with engine.begin() as connection:
-        current = _revision(connection)
-        if current == known[-1]:
+        if readable_revision(connection) == newest:
             return
-        if current is not None and current not in known:
-            raise UnavailableError(
-                f"A newer copylift wrote this database (revision {current}). Upgrade copylift."
-            )
         take_turn(connection, "migration")
-        try:
-            _migrate(connection)
-        except ProgrammingError as error:
-            if not isinstance(error.orig, InsufficientPrivilege):
-                raise
-            raise UnavailableError(
-                f"The role in COPYLIFT_DATABASE_URL may not create copylift's tables. Grant it CREATE on the "
-                f"database, or make it the owner of a schema named {SCHEMA}."
-            ) from None
+        if back_up and readable_revision(connection) not in (None, newest):
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            back_up()
+        migrate(connection)
 
 
-def _revision(connection: Connection) -> str | None:
-    if connection.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+def readable_revision(connection: Connection) -> str | None:
+    """None for a database that copylift has not used."""
+    # Not to_regclass, whose cache may not know of a table that another session has just made.
+    has_table = "SELECT 1 FROM pg_tables WHERE schemaname = :name AND tablename = 'alembic_version'"
+    if connection.scalar(text(has_table), {"name": SCHEMA}) is None:
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = connection.scalar(text(f"SELECT version_num FROM {SCHEMA}.alembic_version"))
+    if revision is not None and revision not in revisions():
+        raise UnavailableError(
+            f"A newer copylift wrote this database (revision {revision}). Upgrade copylift."
+        )
     return revision
 
 
-def _migrate(connection: Connection) -> None:
+def migrate(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
-    if connection.scalar(text("SELECT 1 FROM pg_namespace WHERE nspname = :name"), {"name": SCHEMA}) is None:
-        connection.execute(text(f"CREATE SCHEMA {SCHEMA}"))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", f"{PACKAGE}:")
-    command.upgrade(config, "head")
+    try:
+        if not connection.scalar(text("SELECT 1 FROM pg_namespace WHERE nspname = :name"), {"name": SCHEMA}):
+            connection.execute(text(f"CREATE SCHEMA {SCHEMA}"))
+        command.upgrade(config, revision)
+    except ProgrammingError as error:
+        if not isinstance(error.orig, InsufficientPrivilege):
+            raise
+        raise UnavailableError(
+            f"The role in COPYLIFT_DATABASE_URL may not create copylift's tables. Grant it CREATE on the "
+            f"database, or make it the owner of a schema named {SCHEMA}."
+        ) from None

@@ -1,23 +1,30 @@
-"""Trained models: a row in Postgres, and a folder of weights in the workspace."""
+"""Trained models: a row in Postgres, and a folder of weights in the workspace or the model store."""
 
 import fcntl
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from copylift.errors import NotReadyError
+from copylift.files.output import sync
+from copylift.store.database import lock_key, try_turn
+from copylift.store.model_store import ModelStore, stays_inside
 from copylift.store.schema.models import models
 from copylift.store.workspace import Workspace
 
 Kind = Literal["writer", "uplift", "artwork"]
 DRAFT = ".draft"
+FILES_TURN = "model files"
+
+_stores_of_drafts: dict[Path, ModelStore | None] = {}
 
 
 @dataclass(frozen=True)
@@ -30,19 +37,42 @@ class Model:
     promoted: bool = True
     made_for: str | None = None
     """The step of a round that trained it."""
+    pruned_at: datetime | None = None
 
     def path(self, workspace: Workspace) -> Path:
-        path = models_folder(workspace) / self.folder
-        if not path.is_dir():
+        """A folder on this machine, fetched from the model store if need be."""
+        if self.pruned_at:
             raise NotReadyError(
-                f"The files of {self.kind} model {self.model_id} are not in {path.parent}. Set COPYLIFT_HOME "
-                "to the workspace that trained it, or train a new one."
+                f"The files of {self.kind} model {self.model_id} were pruned on {self.pruned_at:%Y-%m-%d}. "
+                "Use a later one, or a backup from before that day."
             )
-        return path
+        if workspace.settings.model_store and not (models_folder(workspace) / self.folder).is_dir():
+            delete_pruned_files(workspace, only_cached=True)
+        if path := find_files(workspace, self.folder):
+            return path
+        remedy = "Set COPYLIFT_HOME to the workspace that trained it"
+        if workspace.settings.model_store:
+            remedy = "The model store lacks them too. Run `copylift upload-models` where it was trained"
+        raise NotReadyError(
+            f"The files of {self.kind} model {self.model_id} are not in {models_folder(workspace)}. "
+            f"{remedy}, or train a new one."
+        )
 
 
 def models_folder(workspace: Workspace) -> Path:
     return workspace.settings.home / "models"
+
+
+def find_files(workspace: Workspace, folder: str) -> Path | None:
+    if not _is_name(folder):
+        return None
+    path = models_folder(workspace) / folder
+    if not path.is_dir() and (store := ModelStore.of(workspace.settings)):
+        with drafting(workspace) as draft:
+            if store.download(folder, draft):
+                with suppress(OSError):  # another process has fetched it meanwhile
+                    settle(draft, folder)
+    return path if path.is_dir() else None
 
 
 def read_models(connection: sa.Connection, kind: Kind) -> list[Model]:
@@ -63,7 +93,7 @@ def find_model(
     if model_id is not None:
         query = query.filter_by(model_id=model_id)
     elif promoted_only:
-        query = query.filter_by(promoted=True)
+        query = query.filter_by(promoted=True, pruned_at=None)
     if made_for is not None:
         query = query.filter_by(made_for=made_for)
     row = connection.execute(query.order_by(models.c.model_id.desc()).limit(1)).first()
@@ -71,14 +101,16 @@ def find_model(
 
 
 def _models_of(kind: Kind) -> sa.Select[*tuple[Any, ...]]:
-    columns = models.c["model_id", "kind", "folder", "parent_id", "report", "promoted", "made_for"]
+    columns = models.c[
+        "model_id", "kind", "folder", "parent_id", "report", "promoted", "made_for", "pruned_at"
+    ]
     return sa.select(*columns).filter_by(kind=kind)
 
 
 @contextmanager
 def drafting(workspace: Workspace) -> Iterator[Path]:
     """A folder to train into. It is removed unless `keep_model` takes it."""
-    parent = models_folder(workspace)
+    parent, store = models_folder(workspace), ModelStore.of(workspace.settings)
     parent.mkdir(exist_ok=True)
     with _locked(parent, fcntl.LOCK_EX) as turn:
         for abandoned in parent.glob(f"*{DRAFT}"):
@@ -91,9 +123,11 @@ def drafting(workspace: Workspace) -> Iterator[Path]:
         draft.mkdir()
         with _locked(draft, fcntl.LOCK_EX):
             fcntl.flock(turn, fcntl.LOCK_UN)
+            _stores_of_drafts[draft] = store
             try:
                 yield draft
             finally:
+                del _stores_of_drafts[draft]
                 shutil.rmtree(draft, ignore_errors=True)
 
 
@@ -110,12 +144,79 @@ def keep_model(
     entry = models.insert().values(
         kind=kind, folder=draft.stem, parent_id=parent_id, made_for=made_for, report=report, promoted=promoted
     )
-    for file in draft.rglob("*"):  # the row must not outlive its files in a power cut
-        with _locked(file, fcntl.LOCK_SH) as descriptor:
-            os.fsync(descriptor)
+    if store := _stores_of_drafts[draft]:
+        store.upload(draft, draft.stem)
     model_id = connection.execute(entry.returning(models.c.model_id)).scalar_one()
-    draft.rename(draft.with_suffix(""))
+    settle(draft, draft.stem)
     return Model(model_id, kind, draft.stem, parent_id, report, promoted, made_for)
+
+
+def settle(draft: Path, folder: str) -> None:
+    """Give a draft its name. A model's row must not outlive its files in a power cut."""
+    for file in (*draft.rglob("*"), draft):
+        sync(file)
+    draft.rename(draft.with_name(folder))
+    sync(draft.parent)
+
+
+def upload_models(workspace: Workspace) -> int:
+    """Give the model store the models that only this machine has, and count them."""
+    if (store := ModelStore.of(workspace.settings)) is None:
+        raise NotReadyError("There is no model store. Set COPYLIFT_MODEL_STORE.")
+    with holding_files(workspace), workspace.engine.connect() as connection:
+        own = _folders(connection, models.c.pruned_at.is_(None)) & _local_folders(workspace)
+        lacking = [folder for folder in sorted(own) if not store.holds(folder)]
+        for done, folder in enumerate(lacking):
+            workspace.progress("Uploading models", done, len(lacking))
+            store.upload(models_folder(workspace) / folder, folder)
+    return len(lacking)
+
+
+def mark_pruned(connection: sa.Connection, model_ids: Collection[int]) -> None:
+    """After the commit, `delete_pruned_files` frees the space."""
+    chosen = models.update().where(models.c.model_id.in_(model_ids), models.c.pruned_at.is_(None))
+    connection.execute(chosen.values(pruned_at=sa.func.now()))
+
+
+def delete_pruned_files(workspace: Workspace, *, only_cached: bool = False) -> int:
+    """Count the models whose files it deleted. While a backup runs it deletes none.
+
+    A folder that no row names stays: it may be another database's.
+    """
+    store = None if only_cached else ModelStore.of(workspace.settings)
+    with workspace.engine.begin() as connection:
+        if not try_turn(connection, FILES_TURN):
+            return 0
+        pruned = _folders(connection, models.c.pruned_at.is_not(None))
+    deleted = pruned & _local_folders(workspace)
+    for folder in deleted:
+        shutil.rmtree(models_folder(workspace) / folder, ignore_errors=True)
+    if store:
+        for folder in pruned & store.names():
+            store.delete(folder)
+            deleted.add(folder)
+    return len(deleted)
+
+
+@contextmanager
+def holding_files(workspace: Workspace) -> Iterator[None]:
+    """A model that is not pruned as the block begins keeps its files until it ends."""
+    with workspace.engine.begin() as connection:
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(lock_key(FILES_TURN))))
+        yield
+
+
+def _folders(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> set[str]:
+    return set(connection.scalars(sa.select(models.c.folder).where(condition)))
+
+
+def _local_folders(workspace: Workspace) -> set[str]:
+    return {path.name for path in models_folder(workspace).glob("*/")}
+
+
+def _is_name(folder: str) -> bool:
+    return "/" not in folder and stays_inside(folder)
 
 
 @contextmanager

@@ -50,8 +50,7 @@ def write_template(home: Path) -> bool:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
     if path.exists():
         return False
-    with replacing(path) as file:
-        os.fchmod(file.fileno(), 0o600)
+    with replacing(path, private=True) as file:
         file.write(template().encode())
     return True
 

@@ -1,8 +1,10 @@
 """A workspace: one shop's database and the folder that holds its model files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 
 import psycopg2
 from sqlalchemy import URL, Engine
@@ -15,17 +17,39 @@ from copylift.store import cluster, database
 from copylift.store.migration import upgrade
 
 
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
 @dataclass(frozen=True)
 class Workspace:
     settings: Settings
     engine: Engine
     progress: Progress = silent
+    now: Callable[[], datetime] = wall_clock
+    """The clock of the loop and the worker, which a simulation may set."""
 
 
 @contextmanager
 def open_workspace(settings: Settings | None = None, progress: Progress = silent) -> Iterator[Workspace]:
     """Open the workspace that the settings name, creating and upgrading it as needed."""
     settings = settings or read_settings()
+    with connect_workspace(settings, progress) as workspace:
+        upgrade(workspace.engine, partial(_back_up, workspace) if settings.backup_before_upgrade else None)
+        create_home(settings)
+        yield workspace
+
+
+def _back_up(workspace: Workspace) -> None:
+    from copylift.store.backups import back_up_before_upgrade
+
+    create_home(workspace.settings)
+    back_up_before_upgrade(workspace)
+
+
+@contextmanager
+def connect_workspace(settings: Settings, progress: Progress = silent) -> Iterator[Workspace]:
+    """The workspace with its database as it is, which may have older tables or none."""
     with ExitStack() as stack:
         if settings.database_url:
             engine = database.connect(database.parse_url(settings.database_url.get_secret_value()))
@@ -43,8 +67,6 @@ def open_workspace(settings: Settings | None = None, progress: Progress = silent
             engine = database.connect(url, private.socket_folder)
         stack.callback(engine.dispose)
         try:
-            upgrade(engine)
-            create_home(settings)
             yield Workspace(settings, engine, progress)
         except (OperationalError, psycopg2.OperationalError) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]

@@ -1,11 +1,15 @@
 """Commands for running a workspace: its settings, its services together, and its backups."""
 
 import json
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from copylift_services.cli.console import JsonOption, emit
+from copylift_services.cli.console import JsonOption, emit, progress, workspace
+
+if TYPE_CHECKING:
+    from copylift.store.backups import Backup
 
 commands = typer.Typer()
 
@@ -38,3 +42,49 @@ def settings(as_json: JsonOption = False) -> None:
     width = max(len(setting.name) for setting in found)
     lines = (f"{s.name:<{width}}  {s.source:<11}  {json.dumps(s.value, ensure_ascii=False)}" for s in found)
     emit(found, as_json, "\n".join(lines))
+
+
+@commands.command()
+def backup(file: Path, as_json: JsonOption = False) -> None:
+    """Write the database and the models to one file. The services may go on running."""
+    from copylift.files.output import check_writable
+    from copylift.store.backups import back_up
+
+    check_writable(file)
+    with workspace() as opened:
+        made = back_up(opened, file)
+    _report("Backed up", made, as_json)
+
+
+@commands.command()
+def restore(file: Path, as_json: JsonOption = False) -> None:
+    """Fill an empty workspace from a backup."""
+    from copylift.settings import read_settings
+    from copylift.store import restoring
+
+    with progress() as report:
+        restored = restoring.restore(read_settings(), file, report)
+    _report("Restored", restored, as_json)
+
+
+@commands.command()
+def upload_models(as_json: JsonOption = False) -> None:
+    """Copy models that were trained here, before the model store was set, into it."""
+    from copylift.store import models
+
+    with workspace() as opened:
+        count = models.upload_models(opened)
+    emit({"uploaded": count}, as_json, f"Models uploaded: {count:,}.")
+
+
+def _report(done: str, backup: "Backup", as_json: bool) -> None:
+    if backup.missing_models:
+        numbers = ", ".join(map(str, backup.missing_models))
+        typer.echo(
+            f"Warning: the backup lacks these models, whose files were not found: {numbers}.", err=True
+        )
+    text = (
+        f"{done} the workspace as of {backup.created_at:%Y-%m-%d %H:%M:%S} UTC. Rows: {backup.rows:,}. "
+        f"Models: {backup.models:,}. {backup.file} has {backup.size / 1e6:,.1f} MB."
+    )
+    emit(backup, as_json, text)
