@@ -10,7 +10,7 @@ from copylift.catalog.text import one_line
 from copylift.errors import InputError
 from copylift.store.schema.catalog import shop_choices
 
-Name = Literal["automatic approval", "threshold", "policy"]
+Name = Literal["automatic approval", "automatic shipping", "threshold", "policy", "metrics"]
 LONGEST_NAME = 200
 
 

@@ -43,10 +43,24 @@ class Power:
     sentence: str
 
 
+@dataclass(frozen=True)
+class Demand:
+    """All that sizing needs of a history, which is small enough to keep."""
+
+    baseline: float
+    spread: float
+    """One visitor's variance, over the square of the mean."""
+    daily: list[int]
+    days: int
+    window_days: int
+
+
 def size(plan: Plan, history: History, power: float = POWER) -> Power:
     """For the plan's visitors, or else its smallest lift, or else four weeks of traffic."""
-    if not 0.5 <= power <= 0.99:
-        raise InputError(f"The power is {power:g}. Give a chance between 0.5 and 0.99, such as 0.8.")
+    return size_for(plan, measure_demand(plan, history), power)
+
+
+def measure_demand(plan: Plan, history: History) -> Demand:
     everyone = Moments.of(history.rows)
     same = compare(Moments.stack([everyone, everyone]).reshape(1, 2))
     if not (same.steady[0] and np.isfinite(same.lift[0])):
@@ -54,13 +68,19 @@ def size(plan: Plan, history: History, power: float = POWER) -> Power:
             f"The shop's history has not enough data on {metric_name(plan.primary)} to size a test: "
             f"{len(history.ids):,} visitors in {history.days} days. Import more events."
         )
-    spread = same.control_variance[0] * everyone.count / same.baseline[0] ** 2
+    spread = float(same.control_variance[0] * everyone.count / same.baseline[0] ** 2)
+    return Demand(float(same.control[0]), spread, history.daily.tolist(), history.days, history.window_days)
+
+
+def size_for(plan: Plan, history: Demand, power: float = POWER) -> Power:
+    if not 0.5 <= power <= 0.99:
+        raise InputError(f"The power is {power:g}. Give a chance between 0.5 and 0.99, such as 0.8.")
     score = needed_score(plan.method or "spending", plan.alpha, power, len(plan.arms) - 1)
-    for_unit_lift = float(score**2 * spread * (1 / plan.shares[0] + 1 / min(plan.shares[1:])))
+    for_unit_lift = float(score**2 * history.spread * (1 / plan.shares[0] + 1 / min(plan.shares[1:])))
 
     # Many of the first days' visitors are regulars, who enter once. The last days show the lasting pace.
     entered = np.cumsum(history.daily) * plan.reach
-    pace = float(history.daily[max(history.days // 2, history.days - PACE_DAYS) :].mean() * plan.reach)
+    pace = float(np.mean(history.daily[max(history.days // 2, history.days - PACE_DAYS) :]) * plan.reach)
 
     def visitors_in(days: int) -> int:
         return max(int(entered[min(days, history.days) - 1] + pace * max(days - history.days, 0)), 1)
@@ -96,7 +116,7 @@ def size(plan: Plan, history: History, power: float = POWER) -> Power:
         sentence += f" The plan's visitors are too few for its smallest lift of {plan.smallest_lift:.1%}."
     if history.window_days < plan.window_days:
         sentence += f" The history is short, so this rests on a {history.window_days}-day window."
-    baseline = float(same.control[0])
+    baseline = history.baseline
     return Power(
         plan.primary, baseline, power, lift, visitors, days, can_finish, history.days, outlooks, sentence
     )
