@@ -1,28 +1,28 @@
 """Files of texts written elsewhere: checking them, and taking them in as candidates."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.adding import add_copy, as_stored
 from copylift.catalog.approval import with_edits
 from copylift.catalog.checking import find_all, hold_facts_and_rules, with_verdicts
+from copylift.catalog.clashes import with_clashes
 from copylift.catalog.copy import (
-    IS_OWN,
     MAY_SHOW,
     WAITS,
-    add_versions,
+    check_set_name,
     create_copy_set,
-    record_checks,
-    with_copy_ids,
 )
+from copylift.catalog.fields import as_field
 from copylift.catalog.policy import read_policy
 from copylift.catalog.products import among, own_ids, read_products
-from copylift.catalog.queue import Selection, count_queue
-from copylift.catalog.text import MOST_TAGS, any_to_text, one_line, tidy
+from copylift.catalog.queue import MOST_ON_A_PAGE, Item, Selection, check_printable, count_queue, read_queue
+from copylift.catalog.text import MOST_TAGS, any_to_text, tidy
 from copylift.checks.findings import Finding
 from copylift.checks.kept import with_kept
 from copylift.errors import InputError, NotReadyError
@@ -31,12 +31,13 @@ from copylift.files.rejects import Rejects
 from copylift.files.tables import ROW, Table, open_table
 from copylift.files.values import as_id, as_text
 from copylift.store.bulk import read_frame
-from copylift.store.schema.catalog import copy_sets, copy_versions, products
+from copylift.store.schema.catalog import copy_versions, products
 from copylift.store.workspace import Workspace
 
-SPELLINGS = {
-    "product_id": ("id", "sku", "handle", "product", "variant id", "item id"),
-    "text": ("new text", "new description", "candidate", "copy", "description", "body html"),
+ID_SPELLINGS = ("id", "sku", "handle", "product", "variant id", "item id")
+TEXT_SPELLINGS = {
+    "description": ("new text", "new description", "candidate", "copy", "description", "body html"),
+    "short_title": ("short title", "new title", "new text", "candidate", "copy"),
 }
 ROWS_AT_ONCE = 5000
 LONGEST_TEXT = MOST_TAGS
@@ -85,10 +86,15 @@ class _Tally:
 
 
 def check_file(
-    workspace: Workspace, path: Path, out: Path | None = None, column_map: Mapping[str, str] | None = None
+    workspace: Workspace,
+    path: Path,
+    out: Path | None = None,
+    column_map: Mapping[str, str] | None = None,
+    field: str = "description",
 ) -> CheckReport:
     """Store nothing. `out` gets the file's rows, with `available, problem, problem_kind, findings`."""
-    table = _open(path, column_map)
+    field = as_field(field)
+    table = _open(path, column_map, field)
     tally = _Tally()
     if out:
         check_writable(out)
@@ -100,11 +106,15 @@ def check_file(
             texts = pl.DataFrame(
                 {
                     "product_id": own_ids(connection, as_id(rows["product_id"])),
-                    "text": as_text(rows["text"]).fill_null("").map_elements(tidy, pl.String),
+                    "text": as_text(rows["text"])
+                    .fill_null("")
+                    .map_elements(lambda text: as_stored(text, field), pl.String),
                 }
             )
             known = read_products(connection, texts["product_id"].drop_nulls().unique().to_list())
-            findings = find_all(texts, known, policy)
+            findings = find_all(texts, known, policy, field=field)
+            if field == "short_title":
+                findings = with_clashes(connection, texts, findings)
             checked = with_verdicts(rows, findings).with_columns(
                 findings=pl.Series(map(_listed, findings), dtype=pl.String)
             )
@@ -125,6 +135,7 @@ def import_candidates(
     path: Path,
     *,
     column_map: Mapping[str, str] | None = None,
+    field: str = "description",
     copy_set: str | None = None,
     generated: bool = False,
     complete: bool = False,
@@ -132,16 +143,25 @@ def import_candidates(
     dry_run: bool = False,
 ) -> CandidateReport:
     """In one transaction. `complete` appends the statements that a text must keep and lacks."""
-    table = _open(path, column_map)
+    field = as_field(field)
+    if complete and field != "description":
+        raise InputError("--complete is for descriptions, since no other field must keep statements.")
+    table = _open(path, column_map, field)
     tally, counts = _Tally(), Counter[str]()
     firsts = [pl.DataFrame(schema={"product_id": pl.String, "copy_id": pl.String, "available": pl.Boolean})]
     with workspace.engine.connect() as connection, Rejects(path, rejects_path, write=not dry_run) as rejects:
         hold_facts_and_rules(connection)
         _need_catalog(connection)
         if copy_set is not None:
-            _check_name(connection, copy_set)
+            check_set_name(connection, copy_set)
         for rows in _parts(workspace, table):
-            checked = _take_in(connection, rows, rejects, counts, generated=generated, complete=complete)
+            texts = _screened(connection, rows, rejects)
+            texts = _completed(connection, texts) if complete else texts
+            stored = add_copy(connection, texts, "generated" if generated else "import", field)
+            checked = stored.filter(~pl.col("own")).unique("copy_id", keep="first", maintain_order=True)
+            waiting = count_queue(connection, Selection(copy_ids=checked["copy_id"].to_list()))
+            added = int(stored["added"].sum())
+            counts.update(added=added, known=stored.height - added, waiting=waiting)
             tally.add(checked)
             if copy_set:
                 firsts.append(_as_reviewed(connection, checked.sort(ROW)))
@@ -168,60 +188,48 @@ def import_candidates(
     )
 
 
-def _take_in(
-    connection: sa.Connection,
-    rows: pl.DataFrame,
-    rejects: Rejects,
-    counts: Counter[str],
-    *,
-    generated: bool,
-    complete: bool,
-) -> pl.DataFrame:
+def add_typed(
+    connection: sa.Connection, product: str, texts: Sequence[str], field: str = "description"
+) -> list[Item]:
+    """A person's texts for one product, as the review queue then has them. The caller commits."""
+    if (field := as_field(field)) not in TEXT_SPELLINGS:
+        raise InputError("This takes texts. `copylift artwork add PRODUCT IMAGE` takes an image.")
+    check_printable(product, *texts)
+    ids = own_ids(connection, pl.Series([product.strip()]))
+    if not read_products(connection, ids.to_list()):
+        raise InputError(f"There is no product {product[:80]!r} in the catalog.")
+    if not all(0 < len(tidy(text)) <= LONGEST_TEXT for text in texts):
+        raise InputError(f"A text has 1 to {LONGEST_TEXT:,} characters.")
+    added = add_copy(connection, pl.DataFrame({"product_id": ids[0], "text": texts}), "import", field)
+    if added["own"].any():
+        raise InputError("That is the shop's own description, which needs no adding.")
+    return read_queue(
+        connection, Selection(None, copy_ids=added["copy_id"].to_list()), limit=MOST_ON_A_PAGE
+    ).items
+
+
+def _screened(connection: sa.Connection, rows: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:
+    """The row, `product_id` and `text` of those that can be stored."""
     ids = own_ids(connection, as_id(rows["product_id"]))
-    known = {p.product_id: p for p in read_products(connection, ids.drop_nulls().unique().to_list())}
+    listed = sa.select(products.c.product_id).where(among(products.c.product_id, ids.drop_nulls().unique()))
+    known = ids.is_in(read_frame(connection, listed)["product_id"].implode())
     cells = as_text(rows["text"]).fill_null("")
-    too_long = cells.str.len_chars() > LONGEST_TEXT
     plain = pl.Series([any_to_text(cell[:LONGEST_TEXT]) for cell in cells], dtype=pl.String)
     faults = [
         (ids.is_null(), "no product id"),
-        (~ids.is_in(pl.Series(list(known), dtype=pl.String).implode()), "the product is not in the catalog"),
+        (~known, "the product is not in the catalog"),
         (plain == "", "no text"),
-        (too_long, f"the text is longer than {LONGEST_TEXT:,} characters"),
+        (cells.str.len_chars() > LONGEST_TEXT, f"the text is longer than {LONGEST_TEXT:,} characters"),
     ]
-    fit = rejects.screen(rows, faults)
-    texts = pl.DataFrame({ROW: rows[ROW], "product_id": ids, "text": plain}).join(
-        fit, on=ROW, how="semi", maintain_order="left"
+    return pl.DataFrame({ROW: rows[ROW], "product_id": ids, "text": plain}).join(
+        rejects.screen(rows, faults), on=ROW, how="semi", maintain_order="left"
     )
-    if complete:
-        whole = [with_kept(text, known[key].facts()) for key, text in texts["product_id", "text"].iter_rows()]
-        texts = texts.with_columns(text=pl.Series(whole, dtype=pl.String))
-    texts = with_copy_ids(texts).unique("copy_id", keep="first", maintain_order=True)
-    stored = read_frame(
-        connection,
-        sa.select(
-            *copy_versions.c["product_id", "copy_id", "text"],
-            IS_OWN.label("own"),
-            (MAY_SHOW | WAITS).label("rival"),
-        ).where(among(copy_versions.c.product_id, known), copy_versions.c.field == "description"),
-    )
-    new = texts.join(stored, on="copy_id", how="anti", maintain_order="left")
-    rivals: dict[str, list[str]] = defaultdict(list)
-    for key, text in (
-        stored.filter("rival", ~pl.col("own"))
-        .join(texts, on="copy_id", how="anti")["product_id", "text"]
-        .iter_rows()
-    ):
-        rivals[key].append(text)
-    # Stored texts go first, since a new one that is like them is the near-copy.
-    texts = pl.concat(
-        [texts.join(stored.filter(~pl.col("own")), on="copy_id", how="semi", maintain_order="left"), new]
-    )
-    checked = with_verdicts(texts, find_all(texts, known.values(), read_policy(connection), rivals))
-    add_versions(connection, new, "generated" if generated else "import")
-    record_checks(connection, checked)
-    waiting = count_queue(connection, Selection(copy_ids=checked["copy_id"].to_list()))
-    counts.update(added=new.height, known=fit.height - new.height, waiting=waiting)
-    return checked
+
+
+def _completed(connection: sa.Connection, texts: pl.DataFrame) -> pl.DataFrame:
+    facts = {p.product_id: p.facts() for p in read_products(connection, texts["product_id"].to_list())}
+    whole = [with_kept(text, facts[key]) for key, text in texts["product_id", "text"].iter_rows()]
+    return texts.with_columns(text=pl.Series(whole, dtype=pl.String))
 
 
 def _as_reviewed(connection: sa.Connection, checked: pl.DataFrame) -> pl.DataFrame:
@@ -239,8 +247,11 @@ def _as_reviewed(connection: sa.Connection, checked: pl.DataFrame) -> pl.DataFra
     )
 
 
-def _open(path: Path, column_map: Mapping[str, str] | None) -> Table:
-    return open_table(path, required=("product_id", "text"), aliases=SPELLINGS, column_map=column_map)
+def _open(path: Path, column_map: Mapping[str, str] | None, field: str) -> Table:
+    if field not in TEXT_SPELLINGS:
+        raise InputError("This takes texts. `copylift artwork add --file FILE` takes a table of images.")
+    spellings = {"product_id": ID_SPELLINGS, "text": TEXT_SPELLINGS[field]}
+    return open_table(path, required=("product_id", "text"), aliases=spellings, column_map=column_map)
 
 
 def _parts(workspace: Workspace, table: Table) -> Iterator[pl.DataFrame]:
@@ -261,12 +272,3 @@ def _need_catalog(connection: sa.Connection) -> None:
         raise NotReadyError(
             "Texts are checked against their products. Run `copylift import catalog FILE` first."
         )
-
-
-def _check_name(connection: sa.Connection, name: str) -> None:
-    if not 0 < len(name) <= 100 or name != one_line(name) or name.startswith("round-"):
-        raise InputError(
-            "--copy-set takes a name of up to 100 characters. Those that begin `round-` are the loop's."
-        )
-    if connection.scalar(sa.select(copy_sets.c.name).filter_by(name=name)):
-        raise InputError(f"There is a copy set {name} already. Choose another name.")

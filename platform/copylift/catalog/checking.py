@@ -27,10 +27,15 @@ def hold_facts_and_rules(connection: sa.Connection) -> None:
 def find_for_field(
     texts: Sequence[str], facts: Facts, policy: Policy, field: str, rivals: Sequence[str] = ()
 ) -> list[list[Finding]]:
-    """Only a description must be whole sentences, keep the old one's statements and hold required words."""
+    """Only a description must be whole sentences, keep the old one's statements and hold required words.
+
+    An image is judged where it is drawn, and by people.
+    """
     if field == "description":
         return check_texts(texts, facts, policy, rivals)
-    return [check_substance(text, facts, policy, keep=False) for text in texts]
+    if field == "short_title":
+        return [check_substance(text, facts, policy, keep=False) for text in texts]
+    return [[] for _ in texts]
 
 
 def find_all(
@@ -38,6 +43,7 @@ def find_all(
     products: Iterable[Product],
     policy: Policy,
     rivals: Mapping[str, Sequence[str]] | None = None,
+    field: str = "description",
 ) -> list[list[Finding]]:
     """The findings for each row of `product_id, text`. `rivals` holds other candidates, by product."""
     rows: dict[str, list[int]] = defaultdict(list)
@@ -48,7 +54,7 @@ def find_all(
     for product in products:
         own = rows.get(product.product_id, [])
         others = (rivals or {}).get(product.product_id, ())
-        checked = check_texts([written[row] for row in own], product.facts(), policy, others)
+        checked = find_for_field([written[row] for row in own], product.facts(), policy, field, others)
         for row, found in zip(own, checked, strict=True):
             findings[row] = found
     return findings

@@ -10,6 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from copylift.catalog.choices import read_choice
 from copylift.catalog.ledger import enter_for_all
 from copylift.catalog.products import among
+from copylift.catalog.text import one_line
 from copylift.errors import InputError
 from copylift.store.bulk import copy_in, insert_new, read_frame, stage
 from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, live_copy, products
@@ -130,6 +131,15 @@ def read_copy(
     )
     chosen = is_live_of(field) if copy_set is None else members.c.copy_set == copy_set
     return read_frame(connection, query.where(chosen))
+
+
+def check_set_name(connection: sa.Connection, name: str) -> None:
+    if not 0 < len(name) <= 100 or name != one_line(name) or name.startswith("round-"):
+        raise InputError(
+            "A copy set takes a name of up to 100 characters. Those that begin `round-` are the loop's."
+        )
+    if connection.scalar(sa.select(copy_sets.c.name).filter_by(name=name)):
+        raise InputError(f"There is a copy set {name} already. Choose another name.")
 
 
 def create_copy_set(connection: sa.Connection, name: str, members: pl.DataFrame) -> None:

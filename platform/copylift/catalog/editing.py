@@ -7,6 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.checking import find_for_field, with_verdicts
+from copylift.catalog.clashes import with_clashes
 from copylift.catalog.copy import IS_OWN, copy_id_of, store_checks
 from copylift.catalog.policy import read_policy
 from copylift.catalog.products import among, read_products
@@ -41,9 +42,13 @@ def store_edits(connection: sa.Connection, edits: Sequence[Edit]) -> list[Stored
     facts = {p.product_id: p.facts() for p in read_products(connection, {edit.product_id for edit in edits})}
     edit_ids = [copy_id_of(edit.product_id, edit.text, edit.field) for edit in edits]
     refusals = _refusals(connection, edit_ids, {edit.copy_id for edit in edits})
+    titles = pl.DataFrame([asdict(edit) for edit in edits]).with_columns(edit_id=pl.Series(edit_ids))
+    titles = titles.filter(field="short_title")
+    clashes = dict(zip(titles["edit_id"], with_clashes(connection, titles, [[]] * len(titles)), strict=True))
     results = []
     for edit, edit_id in zip(edits, edit_ids, strict=True):
         (findings,) = find_for_field([edit.text], facts[edit.product_id], policy, edit.field)
+        findings = findings or clashes.get(edit_id, [])
         refusal = refusals.get(edit_id)
         if findings and findings[0].kind == "damage":  # the work of a program, and not of the reviewer
             refusal = f"the new wording {findings[0].reason}. In a spreadsheet, work in .xlsx"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, aggregate_order_by
 
 from copylift.checks.facts import Facts
 from copylift.store.bulk import read_frame
-from copylift.store.schema.catalog import product_aliases, products
+from copylift.store.schema.catalog import image_facts, product_aliases, products
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,12 @@ class Product:
     title: str
     description: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
+    pictured: tuple[str, ...] = ()
+    """Text read from its images, as far as a person has confirmed it."""
 
     def facts(self) -> Facts:
         """Keep the result for all the product's texts, since it caches its reading of the data."""
-        return Facts(self.title, self.description, self.attributes)
+        return Facts(self.title, self.description, self.attributes, self.pictured)
 
 
 def among(column: sa.ColumnElement[str], ids: Iterable[str]) -> sa.ColumnElement[bool]:
@@ -48,8 +50,20 @@ def read_products(
         query = query.where(among(products.c.product_id, product_ids))
     if after is not None:
         query = query.where(products.c.product_id > after)
-    rows = read_frame(connection, query.order_by(products.c.product_id).limit(limit)).iter_rows()
-    return [Product(key, title, words, json.loads(attributes)) for key, title, words, attributes in rows]
+    rows = read_frame(connection, query.order_by(products.c.product_id).limit(limit))
+    pictured = _read_pictured(connection, None if product_ids is limit is None else rows["product_id"])
+    return [
+        Product(key, title, words, json.loads(attributes), pictured.get(key, ()))
+        for key, title, words, attributes in rows.iter_rows()
+    ]
+
+
+def _read_pictured(connection: sa.Connection, ids: Iterable[str] | None) -> dict[str, tuple[str, ...]]:
+    lines = sa.func.array_agg(aggregate_order_by(image_facts.c.text, image_facts.c.fact_id))
+    query = sa.select(image_facts.c.product_id, lines).filter_by(state="confirmed")
+    if ids is not None:
+        query = query.where(among(image_facts.c.product_id, ids))
+    return {key: tuple(texts) for key, texts in connection.execute(query.group_by(image_facts.c.product_id))}
 
 
 def own_ids(connection: sa.Connection, ids: pl.Series) -> pl.Series:

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 
 from copylift.catalog.checking import find_for_field
 from copylift.catalog.copy import IS_OWN, MAY_SHOW, WAITS
+from copylift.catalog.fields import as_field
+from copylift.catalog.ledger import IS_DRAWN
 from copylift.catalog.policy import read_policy
-from copylift.catalog.products import Product, among
+from copylift.catalog.products import Product, among, read_products
 from copylift.checks.findings import Finding
 from copylift.errors import InputError
 from copylift.store.schema.catalog import (
@@ -54,15 +56,17 @@ class Selection:
     containing: str | None = None
     written_before: datetime | None = None
     """So that a decision on all that a person saw does not reach what was written since."""
+    drawn: bool = False
+    """Only drawn images."""
 
     def condition(self, connection: sa.Connection) -> sa.ColumnElement[bool]:
         self._check(connection)
-        own = copy_versions.c
+        own, field = copy_versions.c, self.field and as_field(self.field)
         conditions = [
             ~IS_OWN,
             sa.exists().where(products.c.product_id == own.product_id).correlate(copy_versions),
         ]
-        exact = {own.origin: self.origin, own.model_id: self.model_id, own.field: self.field}
+        exact = {own.origin: self.origin, own.model_id: self.model_id, own.field: field}
         conditions += [column == value for column, value in exact.items() if value is not None]
         listed = {own.product_id: self.product_ids, own.copy_id: self.copy_ids}
         conditions += [among(column, ids) for column, ids in listed.items() if ids is not None]
@@ -77,13 +81,15 @@ class Selection:
             conditions.append(own.copy_id.in_(drawn))
         if self.containing:
             conditions.append(own.text.icontains(self.containing, autoescape=True))
+        if self.drawn:
+            conditions.append(IS_DRAWN)
         if self.written_before:
             conditions.append(own.created_at < self.written_before)
         return sa.and_(*conditions)
 
     def _check(self, connection: sa.Connection) -> None:
-        names = (self.copy_set, self.origin, self.field, self.containing)
-        _check_printable(*names, *(self.product_ids or ()), *(self.copy_ids or ()))
+        names = (self.copy_set, self.origin, self.containing)
+        check_printable(*names, *(self.product_ids or ()), *(self.copy_ids or ()))
         if self.state is not None and self.state not in STATES:
             raise InputError(f"There is no state {self.state}. Choose from {', '.join(get_args(State))}.")
         if not all(
@@ -114,6 +120,10 @@ class Item:
     decided_by: str | None
     decided_at: datetime | None
     method: str | None
+    own: str
+    """The shop's own in this field: its description, its title, or the link to its main image."""
+    drawn: bool
+    """A generated image, which only a decision on that very item approves."""
 
 
 @dataclass(frozen=True)
@@ -144,11 +154,11 @@ def read_queue(
     if not 0 < limit <= MOST_ON_A_PAGE:
         raise InputError(f"A page holds 1 to {MOST_ON_A_PAGE:,} texts.")
     own = copy_versions.c
-    page = sa.select(copy_versions, STATE.label("state")).where(
+    page = sa.select(copy_versions, STATE.label("state"), IS_DRAWN.label("drawn")).where(
         (selection or Selection()).condition(connection)
     )
     if after is not None:
-        _check_printable(after)
+        check_printable(after)
         if (product_id := connection.scalar(sa.select(own.product_id).filter_by(copy_id=after))) is None:
             raise InputError(f"There is no text {after} to go on from.")
         page = page.where(own.product_id >= product_id, (own.product_id > product_id) | (own.copy_id > after))
@@ -156,7 +166,7 @@ def read_queue(
     rows = connection.execute(
         sa.select(
             found,
-            *products.c["title", "description", "attributes"],
+            products.c.images[0].astext.label("main_image"),
             *reviews.c["reviewer", "method"],
             reviews.c.created_at.label("decided_at"),
         )
@@ -169,15 +179,18 @@ def read_queue(
     )
 
 
-def _check_printable(*names: str | None) -> None:
+def check_printable(*names: str | None) -> None:
     if any(re.search("[\0\ud800-\udfff]", name) for name in names if name):
         raise InputError("An id or a word to look for holds a character that is not text. Type it again.")
 
 
 def _items(connection: sa.Connection, rows: Collection[sa.Row[Any]]) -> Iterator[Item]:
     policy = read_policy(connection)
+    listed = {one.product_id: one for one in read_products(connection, {row.product_id for row in rows})}
     for row in rows:
-        product = Product(row.product_id, row.title, row.description, row.attributes)
+        if (product := listed.get(row.product_id)) is None:  # its import was undone just now
+            continue
+        own = {"description": product.description, "short_title": product.title, "artwork": row.main_image}
         held = row.available is False
         findings = find_for_field([row.text], product.facts(), policy, row.field)[0] if held else []
         if held and not findings:  # such as a near-copy, which takes another text to see
@@ -197,6 +210,8 @@ def _items(connection: sa.Connection, rows: Collection[sa.Row[Any]]) -> Iterator
             decided_by=row.reviewer,
             decided_at=row.decided_at,
             method=row.method,
+            own=own[row.field] or "",
+            drawn=row.drawn,
         )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.checking import find_for_field, hold_facts_and_rules, with_verdicts
+from copylift.catalog.clashes import with_clashes
 from copylift.catalog.copy import IS_OWN, record_checks
 from copylift.catalog.policy import read_policy
 from copylift.catalog.products import among, read_products
@@ -23,6 +24,7 @@ from copylift.store.schema.catalog import copy_versions
 WITHDRAWN = "withdrawn when the product changed: "
 STYLE = ("repetition", "cut-off", "broken")
 PAGE_PRODUCTS = 2000
+_IS_TEXT = copy_versions.c.field != "artwork"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
         sa.select(*copy_versions.c["copy_id", "product_id", "text", "field", "available"]).where(
             among(copy_versions.c.product_id, product_ids),
             ~IS_OWN,
+            _IS_TEXT,
             copy_versions.c.available.is_(True) | copy_versions.c.problem.startswith(WITHDRAWN),
         ),
     )
@@ -48,7 +51,10 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
     changes = []
     for copy_id, product_id, text, field, available in versions.iter_rows():
         # A rule of style is no reason to withdraw a text that won its test.
-        found = check_substance(text, facts[product_id], policy, keep=field == "description")
+        if field == "description":
+            found = check_substance(text, facts[product_id], policy)
+        else:
+            (found,) = find_for_field([text], facts[product_id], policy, field)
         if available == bool(found):
             changes.append(
                 (copy_id, *((WITHDRAWN + found[0].reason, found[0].kind) if found else (None, None)))
@@ -61,11 +67,15 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
     return Recheck(changed.height - reinstated, reinstated)
 
 
-def recheck_all(connection: sa.Connection, progress: Progress = silent) -> Recheck:
+def recheck_all(
+    connection: sa.Connection, progress: Progress = silent, product_ids: Collection[str] | None = None
+) -> Recheck:
     """Bring every text's verdict up to date with the shop's rules. People's decisions stand."""
     hold_facts_and_rules(connection)
     policy, own = read_policy(connection), copy_versions.c
-    in_play = ~IS_OWN & (sa.func.coalesce(own.decision, "approved") != "edited")
+    in_play = ~IS_OWN & _IS_TEXT & (sa.func.coalesce(own.decision, "approved") != "edited")
+    if product_ids is not None:
+        in_play &= among(own.product_id, product_ids)
     withdrawn = reinstated = done = 0
     after = ""
     while True:
@@ -86,11 +96,25 @@ def recheck_all(connection: sa.Connection, progress: Progress = silent) -> Reche
             for product in read_products(connection, ids)
             for change in _changed(versions[product.product_id], product.facts(), policy)
         ]
+        changes = _with_clashes(connection, changes)
         texts = pl.DataFrame({"copy_id": [row.copy_id for row, _ in changes]}, {"copy_id": pl.String})
         record_checks(connection, with_verdicts(texts, [found for _, found in changes]))
         withdrawn += sum(bool(row.available and found) for row, found in changes)
         reinstated += sum(row.available is False and not found for row, found in changes)
         after, done = ids[-1], done + len(ids)
+
+
+def _with_clashes(
+    connection: sa.Connection, changes: list[tuple[Any, list[Finding]]]
+) -> list[tuple[Any, list[Finding]]]:
+    """A short title that passes again may meanwhile be another product's."""
+    titles = [(row, found) for row, found in changes if row.field == "short_title"]
+    texts = pl.DataFrame(
+        [(row.product_id, row.text) for row, _ in titles], ["product_id", "text"], orient="row"
+    )
+    findings = with_clashes(connection, texts, [found for _, found in titles])
+    others = [(row, found) for row, found in changes if row.field != "short_title"]
+    return [*others, *zip((row for row, _ in titles), findings, strict=True)]
 
 
 def _changed(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.catalog.adding import as_stored
 from copylift.catalog.checking import hold_facts_and_rules
 from copylift.catalog.copy import IS_OWN, PASSED_UNDECIDED, replace_withdrawn
 from copylift.catalog.editing import Edit, store_edits
@@ -75,7 +76,8 @@ def decide(connection: sa.Connection, decisions: Sequence[Decision], reviewer: s
     for copy_id, outcome in outcomes.items():
         if outcome.result == "edited":
             row = standing[copy_id]
-            edits.append(Edit(copy_id, row.product_id, row.field, row.origin, tidy(made[copy_id].text or "")))
+            text = as_stored(made[copy_id].text or "", row.field)
+            edits.append(Edit(copy_id, row.product_id, row.field, row.origin, text))
     rows: list[tuple[str, str, str | None, str | None]] = [
         (key, o.result, made[key].note, None)
         for key, o in outcomes.items()
@@ -96,7 +98,10 @@ def decide(connection: sa.Connection, decisions: Sequence[Decision], reviewer: s
 def decide_all(
     connection: sa.Connection, selection: Selection, action: Action, reviewer: str, note: str | None = None
 ) -> int:
-    """Approve or reject a selection unread, and count the texts. Approving overturns nobody's decision."""
+    """Approve or reject a selection unread, and count the texts.
+
+    Approving overturns nobody's decision, and leaves drawn images waiting.
+    """
     if action not in ("approve", "reject"):
         raise InputError("A whole selection can be approved or rejected, but not edited.")
     take_turn(connection, "review")
@@ -172,6 +177,8 @@ def _refusal(decision: Decision, action: Action, row: sa.Row[Any] | None) -> str
         return "there is no such text"
     if row.is_own:
         return "the text is the shop's own description. Change it in the shop"
+    if action == "edit" and row.field == "artwork":
+        return "an image cannot be edited. Reject it, and add another"
     if len(decision.note or "") > LONGEST_NOTE:
         return f"the note is longer than {LONGEST_NOTE:,} characters"
     if action == "edit" and not 0 < len(tidy(decision.text or "")) <= LONGEST_EDIT:

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from copylift.catalog.choices import choose, person, read_choice
 from copylift.catalog.copy import PASSED_UNDECIDED
-from copylift.catalog.ledger import enter_for_all
+from copylift.catalog.ledger import IS_DRAWN, enter_for_all
 from copylift.catalog.products import among
 from copylift.catalog.queue import LARGEST_ID, Selection
 from copylift.errors import InputError, NotReadyError
@@ -58,7 +58,10 @@ def set_threshold(connection: sa.Connection, threshold: float, chosen_by: str) -
 def draw_sample(
     connection: sa.Connection, drawn_by: str, selection: Selection | None = None, size: int | None = None
 ) -> Sample:
-    """The batch is the selected texts that wait now, and that no earlier sample stood for."""
+    """The batch is the selected texts that wait now, and that no earlier sample stood for.
+
+    It holds no drawn image, since a person must see each.
+    """
     from copylift.stats.sampling import smallest_sample  # scipy is slow to load
 
     take_turn(connection, "review")
@@ -69,6 +72,7 @@ def draw_sample(
         members = sa.select(copy_versions.c.copy_id, sa.literal(sample_id), sa.false()).where(
             replace(selection or Selection(), state=None).condition(connection),
             PASSED_UNDECIDED,
+            ~IS_DRAWN,
         )
         added = (
             insert(sampled_copy)

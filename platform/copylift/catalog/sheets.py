@@ -10,10 +10,12 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.checking import hold_facts_and_rules
+from copylift.catalog.fields import as_field
 from copylift.catalog.products import among
 from copylift.catalog.queue import Item, Selection, pages
 from copylift.catalog.review import Action, Decision, decide
 from copylift.catalog.text import one_line
+from copylift.errors import InputError
 from copylift.files.output import CELL_CHARACTERS, write_table
 from copylift.files.rejects import Rejects
 from copylift.files.tables import ROW, open_table
@@ -33,6 +35,7 @@ COLUMNS = (
     "problem",
     "copy_id",
     "seen",
+    "field",
 )
 ANSWERS: dict[str, Action] = {
     **dict.fromkeys(
@@ -61,17 +64,22 @@ class SheetReport:
 
 
 def write_sheet(workspace: Workspace, out: Path, selection: Selection | None = None) -> int:
+    """Images are left out, since a sheet cannot show them."""
+    selection = selection or Selection()
+    if selection.field and as_field(selection.field) == "artwork":
+        raise InputError("A sheet cannot show images. Use the dashboard, or `copylift review show ID --out`.")
     with workspace.engine.connect() as connection:
-        return write_table(map(_rows, pages(connection, selection or Selection())), out)
+        return write_table(map(_rows, pages(connection, selection)), out)
 
 
 def _rows(items: list[Item]) -> pl.DataFrame:
     rows = [
         (
             *(item.product.product_id, item.product.title, item.product.description[: CELL_CHARACTERS // 2]),
-            *(item.text, None, None, item.state, item.problem, item.copy_id, str(item.seen)),
+            *(item.text, None, None, item.state, item.problem, item.copy_id, str(item.seen), item.field),
         )
         for item in items
+        if item.field != "artwork"
     ]
     return pl.DataFrame(rows, dict.fromkeys(COLUMNS, pl.String), orient="row")
 

@@ -1,6 +1,6 @@
 """A product's own data, which alone can support a text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,6 +17,12 @@ class Facts:
     title: str
     description: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
+    pictured: Sequence[str] = ()
+    """Lines read from its images, and confirmed by a person. They support a text, which need not keep them."""
+
+    @cached_property
+    def words(self) -> str:
+        return "\n".join([self.description, *self.pictured])
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
@@ -24,7 +30,7 @@ class Facts:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.title, self.description, self.pairs)
+        return Evidence(self.title, self.words, self.pairs)
 
     @cached_property
     def kept(self) -> list[Notice]:

@@ -32,7 +32,7 @@ def make_brief(facts: Facts, policy: Policy = NO_POLICY, language: str = ENGLISH
     if facts.language not in (None, language):
         return None
     pairs, kept = facts.pairs, [notice.text for notice in facts.kept]
-    statements = own_statements(facts.description)[:MOST_STATEMENTS]
+    statements = own_statements(facts.words)[:MOST_STATEMENTS]
     statements = [line for line in statements if line not in kept]
     if language != ENGLISH:
         return _as_they_stand(facts, statements, policy)

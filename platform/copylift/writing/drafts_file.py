@@ -98,7 +98,9 @@ def _share(part: int, whole: int) -> float | None:
 def _digest(product: Product, writer: Writer) -> str:
     """Of everything that the drafts were written from."""
     source = [writer.model.folder, repr(writer.order), product.title, product.description, product.attributes]
-    return hashlib.blake2b(json.dumps(source, sort_keys=True).encode(), digest_size=10).hexdigest()
+    return hashlib.blake2b(
+        json.dumps([*source, *product.pictured], sort_keys=True).encode(), digest_size=10
+    ).hexdigest()
 
 
 def _read_drafts(connection: sa.Connection, digests: dict[str, str]) -> pl.DataFrame:

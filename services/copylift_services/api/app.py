@@ -17,7 +17,7 @@ from granian.rsgi import RSGIProtocolError
 from copylift.errors import InputError, NotReadyError
 from copylift.store.database import is_outage
 from copylift.store.workspace import open_workspace
-from copylift_services.api import copy, events, flags, health, site
+from copylift_services.api import copy, events, flags, health, images, site
 from copylift_services.api.http import FAILURES, OPEN, Refusal, Reply, Request, wrong_method
 from copylift_services.api.metrics import Metrics
 from copylift_services.api.server import Launch
@@ -40,6 +40,7 @@ _PATHS: dict[str, Route] = {
 }
 _PREFIXES: dict[str, Route] = {
     flags.FEATURES: ("features", {"GET": flags.get_features}),
+    images.PREFIX: ("images", {"GET": images.get, "HEAD": images.get}),
     f"{flags.OFREP}/": _PATHS[flags.OFREP],
 }
 _SITE: Route = ("other", {})

@@ -1,12 +1,15 @@
 """The copy for one visitor's page."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Annotated, Any
 
 import msgspec
 
+from copylift.catalog.fields import FIELDS, FieldName
 from copylift.events.formats.live import Traits
 from copylift.events.rows import ID_BYTES
+from copylift_services.api import images
 from copylift_services.api.http import JSON, Reply, Request, decoded, encode, invalid
 from copylift_services.api.service import Service
 
@@ -18,6 +21,9 @@ class CopyRequest(msgspec.Struct, forbid_unknown_fields=True):
     visitor_id: str | int | None = None
     traits: Traits | None = None
     html: bool = False
+    field: FieldName = "description"
+    drawn: bool = False
+    """The place is meant for artwork, and is no product's photograph, so it may show a drawn image."""
 
 
 class Copy(msgspec.Struct, gc=False):
@@ -30,8 +36,10 @@ class Copy(msgspec.Struct, gc=False):
     replace: bool
     """False where the shop's own page shows this text already."""
     ticket: str | None
-    """Send it with the view."""
+    """Send it with the view, or with a listing's impression."""
     html: str | msgspec.UnsetType | None = msgspec.UNSET
+    image: str | msgspec.UnsetType | None = msgspec.UNSET
+    """Of artwork: its path on this server."""
 
 
 class CopyReply(msgspec.Struct, gc=False):
@@ -48,17 +56,24 @@ async def get_copy(service: Service, request: Request) -> Reply:
     product_ids = [value for name, value in fields if name == "product_id"]
     if not 0 < len(product_ids) <= MOST_PRODUCTS:
         raise invalid(f"Give product_id from 1 to {MOST_PRODUCTS} times.", "product_id")
-    html = named.get("html", "false")
-    if html not in ("true", "false"):
-        raise invalid("html must be true or false.", "html")
+    if (field := named.get("field", "description")) not in FIELDS:
+        raise invalid(f"field must be one of {', '.join(FIELDS)}.", "field")
     traits = {name[7:]: value for name, value in fields if name[:7] == "traits."}
-    return _answer(service, named.get("visitor_id", ""), product_ids, traits, html == "true")
+    html, drawn = "html" in named and _flag(named, "html"), "drawn" in named and _flag(named, "drawn")
+    return _answer(service, named.get("visitor_id", ""), product_ids, traits, html, field, drawn)
+
+
+def _flag(named: Mapping[str, str], name: str) -> bool:
+    if named[name] not in ("true", "false"):
+        raise invalid(f"{name} must be true or false.", name)
+    return named[name] == "true"
 
 
 async def post_copy(service: Service, request: Request) -> Reply:
     asked = decoded(_decoder, await service.gate.body(request, service.gate.key(request)))
     visitor_id = "" if asked.visitor_id is None else str(asked.visitor_id)
-    return _answer(service, visitor_id, list(map(str, asked.product_ids)), asked.traits, asked.html)
+    product_ids = list(map(str, asked.product_ids))
+    return _answer(service, visitor_id, product_ids, asked.traits, asked.html, asked.field, asked.drawn)
 
 
 def _answer(
@@ -67,13 +82,15 @@ def _answer(
     product_ids: Sequence[str],
     traits: Mapping[str, Any] | None,
     html: bool,
+    field: str,
+    drawn: bool,
 ) -> Reply:
     visitor_id = visitor_id.strip()
     if len(visitor_id.encode()) > ID_BYTES:
         raise invalid(f"visitor_id is longer than {ID_BYTES} bytes.", "visitor_id")
     answers = []
     for asked, choice in zip(
-        product_ids, service.storefront.answer(visitor_id, product_ids, traits), strict=True
+        product_ids, service.storefront.answer(visitor_id, product_ids, traits, field, drawn), strict=True
     ):
         copy = Copy(asked, None, None, choice.experiment, choice.arm, choice.probability, False, None)
         if version := choice.version:
@@ -82,9 +99,13 @@ def _answer(
                 version.copy_id,
                 version.copy_id != choice.on_page,
             )
-        if html:
-            copy.html = version.html if version else None
-        if visitor_id and version:
+        if field == "artwork":
+            copy.image = images.PREFIX + version.text if version else None
+        elif html:
+            copy.html = (
+                (version.html if field == "description" else escape(version.text)) if version else None
+            )
+        if visitor_id and choice.on_page:
             copy.ticket = service.tickets.issue(
                 visitor_id, choice.product_id, copy.copy_id, choice.probability, choice.experiment, choice.arm
             )

@@ -10,7 +10,7 @@ import typer
 from copylift.errors import InputError
 from copylift_services.cli import console
 from copylift_services.cli.catalog import DryRunOption
-from copylift_services.cli.options import MapOption
+from copylift_services.cli.options import FieldChoice, FieldOption, MapOption
 from copylift_services.cli.review_options import ByOption, whoever
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ TEXTS = "A table of product_id and text. A SKU will do for the product."
 @imports.command("candidates")
 def import_candidates(
     file: Annotated[Path, typer.Argument(help=TEXTS)],
+    field: FieldOption = FieldChoice.description,
     column_map: MapOption = None,
     copy_set: Annotated[
         str | None, typer.Option(help="Also put each product's first fit text in a new copy set, to test it.")
@@ -43,7 +44,7 @@ def import_candidates(
     dry_run: DryRunOption = False,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Load descriptions written elsewhere. They are checked, and then wait for review."""
+    """Load descriptions or short titles written elsewhere. They are checked, and then wait for review."""
     from copylift.catalog import candidates
     from copylift.files.tables import parse_column_map
 
@@ -53,6 +54,7 @@ def import_candidates(
             workspace,
             file,
             column_map=columns,
+            field=field,
             copy_set=copy_set,
             generated=generated,
             complete=complete,
@@ -77,6 +79,7 @@ def import_candidates(
 def check(
     file: Annotated[Path | None, typer.Argument(help=TEXTS)] = None,
     out: Annotated[Path | None, typer.Option(help="Write the rows with their verdicts and findings.")] = None,
+    field: FieldOption = FieldChoice.description,
     column_map: MapOption = None,
     stored: Annotated[bool, typer.Option("--stored", help="Check the workspace's own texts again.")] = False,
     as_json: console.JsonOption = False,
@@ -90,7 +93,7 @@ def check(
         raise InputError("Give either a FILE to check, or --stored alone.")
     with console.workspace() as workspace:
         if file:
-            report = check_file(workspace, file, out, parse_column_map(column_map))
+            report = check_file(workspace, file, out, parse_column_map(column_map), field)
             console.emit(report, as_json, "\n".join(_check_lines(report)))
             return
         with workspace.engine.begin() as connection:

@@ -8,6 +8,7 @@ from copylift.errors import CopyliftError
 from copylift_services.cli import (
     catalog,
     checks,
+    copy,
     demo,
     events,
     experiments,
@@ -43,6 +44,7 @@ app.add_typer(writing.writer, name="writer")
 app.add_typer(writing.commands)
 app.add_typer(checks.commands)
 app.add_typer(review.review, name="review")
+app.add_typer(copy.commands, name="copy")
 app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)

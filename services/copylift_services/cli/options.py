@@ -12,6 +12,13 @@ class RecipeName(StrEnum):
     paper = "paper"
 
 
+class FieldChoice(StrEnum):
+    description = "description"
+    short_title = "short_title"
+    artwork = "artwork"
+
+
+FieldOption = Annotated[FieldChoice, typer.Option(help="Which part of the product.")]
 RecipeOption = Annotated[
     RecipeName | None, typer.Option(help="How the RPM model is trained; `paper` is the published baseline.")
 ]

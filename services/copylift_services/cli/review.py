@@ -1,6 +1,6 @@
 """Commands for reviewing copy."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +16,7 @@ from copylift_services.cli.review_options import (
     IdsArgument,
     ModelOption,
     NoteOption,
+    OnlyField,
     OriginOption,
     ProductOption,
     SampleOption,
@@ -45,6 +46,7 @@ def list_texts(
     copy_set: SetOption = None,
     model: ModelOption = None,
     origin: OriginOption = None,
+    field: OnlyField = None,
     sample: SampleOption = None,
     containing: WordsOption = None,
     after: Annotated[str | None, typer.Option(metavar="COPY_ID", help="Go on from this text.")] = None,
@@ -55,7 +57,14 @@ def list_texts(
     from copylift.catalog.queue import count_queue, read_queue
 
     chosen = selection(
-        state, product, model, copy_set=copy_set, origin=origin, sample_id=sample, containing=containing
+        state,
+        product,
+        model,
+        copy_set=copy_set,
+        origin=origin,
+        field=field,
+        sample_id=sample,
+        containing=containing,
     )
     with transaction() as connection:
         page, total = (
@@ -72,15 +81,27 @@ def list_texts(
 
 
 @review.command()
-def show(copy_id: str, as_json: console.JsonOption = False) -> None:
+def show(
+    copy_id: str,
+    out: Annotated[Path | None, typer.Option(help="Save an image here, to look at it.")] = None,
+    as_json: console.JsonOption = False,
+) -> None:
     """Show one text, with its findings and every decision on it."""
     from copylift.catalog.queue import Selection, read_decisions, read_queue
+    from copylift.files.output import explaining_write_errors
+    from copylift.store.images import get_image
 
     with transaction() as connection:
         items = read_queue(connection, Selection(None, copy_ids=[copy_id])).items
         decisions = read_decisions(connection, copy_id)
+        image = get_image(connection, items[0].text) if items and out else None
     if not items:
         raise InputError(f"There is no text {copy_id} to review. `copylift review list` gives their ids.")
+    if out:
+        if image is None:
+            raise InputError(f"--out saves an image, and {copy_id} is a text.")
+        with explaining_write_errors(out):
+            out.write_bytes(image.content)
     history = [
         f"  {past.decided_at:%Y-%m-%d %H:%M} UTC: {past.decision} by {past.reviewer} ({past.method})"
         + "".join(f", {detail}" for detail in (past.edit_id, past.note) if detail)
@@ -101,15 +122,18 @@ def _add_deciding_command(action: "Action", done: str, help_text: str) -> None:
         copy_set: SetOption = None,
         model: ModelOption = None,
         origin: OriginOption = None,
+        field: OnlyField = None,
         containing: WordsOption = None,
         note: NoteOption = None,
         by: ByOption = None,
         as_json: console.JsonOption = False,
     ) -> None:
-        from copylift.catalog.queue import Selection
+        from copylift.catalog.queue import Selection, count_queue
         from copylift.catalog.review import Decision, decide_all
 
-        chosen = selection(state, product, model, copy_set=copy_set, origin=origin, containing=containing)
+        chosen = selection(
+            state, product, model, copy_set=copy_set, origin=origin, field=field, containing=containing
+        )
         if every == bool(copy_ids) or (copy_ids and chosen != Selection()):
             raise InputError("Name the texts by their ids, or else add --all and narrow that with options.")
         if copy_ids:
@@ -117,7 +141,13 @@ def _add_deciding_command(action: "Action", done: str, help_text: str) -> None:
             return
         with transaction() as connection:
             count = decide_all(connection, chosen, action, whoever(by), note)
-        console.emit({done: count}, as_json, f"Texts {done}: {count:,}.")
+            drawn = (
+                count_queue(connection, replace(chosen, state="waiting", drawn=True))
+                if action == "approve"
+                else 0
+            )
+        left = f" Drawn images wait, since each is approved by its id: {drawn:,}." if drawn else ""
+        console.emit({done: count}, as_json, f"Texts {done}: {count:,}.{left}")
 
 
 _add_deciding_command("approve", "approved", "Let texts that passed the checks reach shoppers.")
@@ -173,6 +203,7 @@ def export_sheet(
     copy_set: SetOption = None,
     model: ModelOption = None,
     origin: OriginOption = None,
+    field: OnlyField = None,
     sample: SampleOption = None,
     containing: WordsOption = None,
     as_json: console.JsonOption = False,
@@ -181,7 +212,14 @@ def export_sheet(
     from copylift.catalog.sheets import write_sheet
 
     chosen = selection(
-        state, product, model, copy_set=copy_set, origin=origin, sample_id=sample, containing=containing
+        state,
+        product,
+        model,
+        copy_set=copy_set,
+        origin=origin,
+        field=field,
+        sample_id=sample,
+        containing=containing,
     )
     with console.workspace() as workspace:
         count = write_sheet(workspace, out, chosen)
@@ -229,13 +267,14 @@ def sample(
     copy_set: SetOption = None,
     model: ModelOption = None,
     origin: OriginOption = None,
+    field: OnlyField = None,
     by: ByOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
     """Draw waiting texts at random. If enough of them are good, the rest of their batch is approved."""
     from copylift.catalog.sampling import draw_sample
 
-    chosen = selection(State.waiting, product, model, copy_set=copy_set, origin=origin)
+    chosen = selection(State.waiting, product, model, copy_set=copy_set, origin=origin, field=field)
     with transaction() as connection:
         drawn = draw_sample(connection, whoever(by), chosen, size)
     advice = f"Read them with `copylift review list --sample {drawn.sample_id}`, or `export` them."
@@ -283,6 +322,7 @@ def status(
     copy_set: SetOption = None,
     model: ModelOption = None,
     origin: OriginOption = None,
+    field: OnlyField = None,
     as_json: console.JsonOption = False,
 ) -> None:
     """What waits, the available rates by checks and by people, and the newest samples."""
@@ -290,7 +330,9 @@ def status(
     from copylift.catalog.sampling import read_samples
 
     with transaction() as connection:
-        rates = read_rates(connection, selection(State.any, product, model, copy_set=copy_set, origin=origin))
+        rates = read_rates(
+            connection, selection(State.any, product, model, copy_set=copy_set, origin=origin, field=field)
+        )
         samples = read_samples(connection, 5)
     counted = {
         "Texts": rates.states,

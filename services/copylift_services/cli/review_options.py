@@ -10,6 +10,7 @@ import typer
 
 from copylift.errors import InputError
 from copylift_services.cli import console
+from copylift_services.cli.options import FieldChoice
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -41,6 +42,7 @@ ModelOption = Annotated[int | None, typer.Option(help="Only the texts of this wr
 OriginOption = Annotated[
     str | None, typer.Option(help="Only texts from model, teacher, import or generated.")
 ]
+OnlyField = Annotated[FieldChoice | None, typer.Option(help="Only this field.")]
 SampleOption = Annotated[int | None, typer.Option(help="Only the texts drawn for this sample.")]
 WordsOption = Annotated[str | None, typer.Option(help="Only texts with these words.")]
 NoteOption = Annotated[str | None, typer.Option(help="Why; kept with the decision.")]

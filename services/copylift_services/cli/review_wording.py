@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 
 def item_lines(item: "Item") -> Iterator[str]:
     yield f"{item.copy_id}  {item.state}  {item.product.product_id}  {item.product.title}"
-    yield f"  shop: {textwrap.shorten(item.product.description, 400) or '(no description)'}"
-    yield f"  text: {textwrap.indent(item.text, ' ' * 8).lstrip()}"
+    label = {"short_title": "short", "artwork": "drawn" if item.drawn else "image"}.get(item.field, "text")
+    yield f"  shop: {textwrap.shorten(item.own, 400) or '(none)'}"
+    yield f"  {label}: {textwrap.indent(item.text, ' ' * 8).lstrip()}"
     yield from (f"  {finding.kind}: {finding.reason}" for finding in item.findings)
 
 

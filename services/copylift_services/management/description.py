@@ -4,10 +4,11 @@ from typing import Any
 
 import msgspec
 
+from copylift.catalog.fields import FIELDS
 from copylift.events.arrivals import Receipt
 from copylift.events.formats import shopify_webhook, woocommerce
 from copylift.events.formats.live import Event
-from copylift_services.api import flags, script
+from copylift_services.api import flags, images, script
 from copylift_services.api.copy import MOST_PRODUCTS, CopyReply, CopyRequest
 from copylift_services.api.events import MOST_EVENTS, SEGMENT_PATHS, Envelope
 from copylift_services.api.http import Problem
@@ -54,8 +55,12 @@ def _storefront() -> Json:
         _parameter("product_id", "query", products),
         _parameter("visitor_id", "query", _TEXT, required=False),
         _parameter("html", "query", {"type": "boolean"}, required=False),
+        _parameter("field", "query", {"type": "string", "enum": list(FIELDS)}, required=False),
+        _parameter("drawn", "query", {"type": "boolean"}, required=False),
     ]
     events = {"anyOf": [_named(Event), _list(_named(Event)), _named(Envelope)]}
+    digest = _parameter("hash", "path", _TEXT | {"pattern": "^[0-9a-f]{64}$"})
+    pictures: Json = {"image/jpeg": {}, "image/png": {}}
     summary = "A visitor's copy for some products. Give traits as traits.NAME=VALUE"
     return {
         "/v1/copy": {
@@ -64,6 +69,11 @@ def _storefront() -> Json:
         },
         "/v1/events": {
             "post": _operation(tag, "Store one event or many", _json(_named(Receipt)), keys, events)
+        },
+        images.PREFIX + "{hash}": {
+            "get": _operation(
+                tag, "An image, which never changes", pictures, parameters=[digest], cached=True
+            )
         },
         script.PATH: {"get": _operation(tag, "The browser script", {"text/javascript": {}}, cached=True)},
     }

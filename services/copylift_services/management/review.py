@@ -6,6 +6,7 @@ from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, Field
 
 from copylift.catalog import queue, review, sampling
+from copylift.catalog.fields import FieldName
 from copylift.catalog.queue import LARGEST_ID, MOST_ON_A_PAGE, Page, PastDecision, Selection, State
 from copylift.catalog.rates import Rates, read_rates
 from copylift.catalog.review import Action, Decision, Outcome
@@ -25,7 +26,7 @@ class Texts(Body):
     copy_set: Word | None = None
     origin: Word | None = None
     model_id: Number | None = None
-    field: Word | None = None
+    field: FieldName | None = None
     sample_id: Number | None = None
     containing: Word | None = None
     written_before: AwareDatetime | None = None

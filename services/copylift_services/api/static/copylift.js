@@ -50,23 +50,35 @@
 
   const event = (type, fields) => ({ traits, ...fields, type, event_id: randomId(), visitor_id: visitor });
 
-  function ask(products) {
+  // Elements of one kind are asked for together, and a product's share one answer.
+  function kindOf({ dataset }) {
+    const field = dataset.copyliftField;
+    return JSON.stringify(field ? { field, drawn: "copyliftDrawn" in dataset } : {});
+  }
+
+  function ask(kind, products) {
     const page = answers;
-    for (const product of products) page.set(product, null);
-    post("copy", { visitor_id: visitor, product_ids: products, traits })
+    for (const product of products) page.set(kind + product, null);
+    post("copy", { visitor_id: visitor, product_ids: products, traits, ...JSON.parse(kind) })
       .then((reply) => reply.json())
       .then((reply) => reply.copy || void console.warn("copylift:", reply.message))
       .catch(() => {})
       .then((copy) => {
-        products.forEach((product, place) => page.set(product, page.get(product) || copy?.[place] || {}));
+        products.forEach((product, place) => page.set(kind + product, page.get(kind + product) || copy?.[place] || {}));
         update();
       });
   }
 
   function open(element, product, painted) {
-    const slot = { element, product, ticket: element.dataset.copyliftTicket, rewrites: 0 };
+    const { copyliftTicket: ticket, copyliftField: field = "description" } = element.dataset;
+    const kind = kindOf(element);
+    const slot = { element, product, field, kind, key: kind + product, ticket, rewrites: 0 };
     slots.set(element, slot);
     if (slot.ticket) return slot; // the shop's server has put the text there
+    if ((field === "artwork") !== (element.tagName === "IMG")) {
+      console.warn('copylift: data-copylift-field="artwork" and <img> go together');
+      return slot;
+    }
     const box = painted && element.getBoundingClientRect();
     if (box && box.width && box.top < innerHeight) return keepOwn(slot);
     // An animation ends by itself, whatever becomes of this script.
@@ -79,7 +91,7 @@
   // The visitor may be reading the shop's own text now, so no later answer changes it on this page.
   function keepOwn(slot) {
     unveil(slot);
-    answers.set(slot.product, {});
+    answers.set(slot.key, {});
     return slot;
   }
 
@@ -88,23 +100,45 @@
     slot.veil = null;
   }
 
-  const showsOurs = (slot) => slot.ours?.parentNode === slot.element;
+  const showsOurs = ({ field, element, ours }) =>
+    field === "artwork" ? ours && element.src === ours && !element.srcset : ours?.parentNode === element;
 
   function close(slot) {
     unveil(slot);
-    if (showsOurs(slot)) slot.element.replaceChildren(...slot.own);
+    if (showsOurs(slot)) slot.restore();
     slots.delete(slot.element);
+  }
+
+  function draw(slot) {
+    const { element } = slot;
+    const sources = element.parentNode.tagName === "PICTURE" ? element.parentNode.querySelectorAll("source") : [];
+    const own = [[element, "src"], ...[element, ...sources].map((node) => [node, "srcset"])];
+    const values = own.map(([node, name]) => node.getAttribute(name));
+    // The shop's image would stay until ours arrives. Opacity would delay the impression in one arm only.
+    const blank = element.animate({ objectPosition: ["-9999px", "-9999px"] }, 10 * timeout);
+    slot.restore = () => {
+      blank.cancel();
+      own.forEach(([node, name], at) => (values[at] === null ? node.removeAttribute(name) : node.setAttribute(name, values[at])));
+    };
+    own.forEach(([node, name]) => node.removeAttribute(name));
+    element.src = service + slot.text;
+    slot.ours = element.src;
+    element.addEventListener("load", () => blank.cancel(), { once: true });
+    // The visitor stays in their arm, or the arms would differ by who has a bad connection.
+    element.addEventListener("error", () => showsOurs(slot) && ((slot.text = null), slot.restore()), { once: true });
   }
 
   function write(slot) {
     const { element } = slot;
-    const blocks = /^(DIV|SECTION|ARTICLE|ASIDE|MAIN|LI|DD|TD)$|-/.test(element.tagName);
+    if (slot.field === "artwork") return draw(slot);
+    const blocks = slot.field === "description" && /^(DIV|SECTION|ARTICLE|ASIDE|MAIN|LI|DD|TD)$|-/.test(element.tagName);
     const nodes = slot.text.split("\n").flatMap((line, place) => {
       const node = document.createElement(blocks ? "p" : "span");
       node.textContent = line;
       return blocks || !place ? node : [document.createElement("br"), node];
     });
-    slot.own = [...element.childNodes];
+    const own = [...element.childNodes];
+    slot.restore = () => element.replaceChildren(...own);
     slot.ours = nodes[0];
     element.replaceChildren(...nodes);
   }
@@ -113,11 +147,11 @@
   const isParsed = (node) => document.readyState !== "loading" || (node && (node.nextSibling || isParsed(node.parentNode)));
 
   function settle(slot) {
-    const answer = answers.get(slot.product);
+    const answer = answers.get(slot.key);
     if (slot.veil && answer && isParsed(slot.element)) {
       if (performance.now() > slot.deadline) return keepOwn(slot);
       slot.ticket = answer.ticket;
-      slot.text = answer.replace && answer.text;
+      slot.text = answer.replace && (answer.image || answer.text);
       unveil(slot);
     }
     if (slot.text && !showsOurs(slot) && slot.rewrites++ < MOST_REWRITES) write(slot);
@@ -128,22 +162,25 @@
     for (const slot of slots.values()) {
       const { copylift, copyliftTicket = slot.ticket } = slot.element.dataset;
       const same = slot.element.isConnected && copylift === slot.product && copyliftTicket === slot.ticket;
-      if (!same || !(visitor || undecided)) close(slot);
+      if (!same || kindOf(slot.element) !== slot.kind || !(visitor || undecided)) close(slot);
     }
     if (!visitor && !undecided) return;
-    const wanted = new Set();
+    const wanted = {};
     for (const element of document.querySelectorAll("[data-copylift]:not([data-copylift=''])")) {
       const slot = slots.get(element) || open(element, element.dataset.copylift, painted);
-      if (visitor && slot.veil && !answers.has(slot.product)) wanted.add(slot.product);
+      if (visitor && slot.veil && !answers.has(slot.key)) (wanted[slot.kind] ||= new Set()).add(slot.product);
       settle(slot);
     }
-    for (const products = [...wanted]; products.length; ) ask(products.splice(0, MOST_PRODUCTS));
+    for (const kind in wanted) {
+      for (const products = [...wanted[kind]]; products.length; ) ask(kind, products.splice(0, MOST_PRODUCTS));
+    }
     for (const field of document.querySelectorAll("input[data-copylift-visitor]")) field.value = visitor || "";
     watching ||= setTimeout(glance, 0);
   }
 
-  const typeOf = (slot) => (slot.element.dataset.copyliftEvent === "impression" ? "impression" : "view");
-  const sighting = (slot) => `${typeOf(slot)} ${slot.product}`;
+  const typeOf = (slot) =>
+    slot.field !== "description" || slot.element.dataset.copyliftEvent === "impression" ? "impression" : "view";
+  const sighting = (slot) => typeOf(slot) + slot.key;
   const isSeen = (slot) => (slot.seen ||= seen.has(sighting(slot)));
 
   // One line is enough, since a share of the text would favour the arm whose texts are shorter.
@@ -217,7 +254,7 @@
   new MutationObserver(() => update()).observe(document, {
     childList: true,
     subtree: true,
-    attributeFilter: ["data-copylift", "data-copylift-ticket"],
+    attributeFilter: ["data-copylift", "data-copylift-ticket", "data-copylift-field", "src", "srcset"],
   });
   document.addEventListener("readystatechange", () => update());
   // A page that comes back from the browser's cache may have missed a withdrawal of consent.
