@@ -16,6 +16,7 @@ from scipy.stats import binomtest
 from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.importing import load_catalog
 from copylift.catalog.products import read_products
+from copylift.loop.deciding import set_automatic_shipping
 from copylift.loop.history import read_rounds
 from copylift.loop.round import read_records
 from copylift.settings import Settings
@@ -61,6 +62,7 @@ def main() -> None:
             load_catalog(workspace, generate_catalog(PRODUCTS), "benchmark")
             with workspace.engine.begin() as connection:
                 set_automatic_approval(connection, True, "benchmark")
+                set_automatic_shipping(connection, True, "benchmark")
                 products = read_products(connection)
             traffic = Traffic(workspace, Shop(products, 0), options.visits_a_day)
             while traffic.advance().step != "decide":

@@ -4,6 +4,7 @@ import pytest
 
 from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.importing import load_catalog
+from copylift.loop.deciding import set_automatic_shipping
 from copylift.simulation.catalog import generate_catalog
 from copylift.store.models import models_folder
 from copylift.store.schema.models import models
@@ -37,6 +38,7 @@ def stocked(workspace):
     load_catalog(workspace, generate_catalog(PRODUCTS), "test")
     with workspace.engine.begin() as connection:
         set_automatic_approval(connection, True, "test")
+        set_automatic_shipping(connection, True, "test")
     return workspace
 
 

@@ -1,6 +1,7 @@
 """Settings: the environment variable `COPYLIFT_<NAME>`, or else the key in the workspace's settings file."""
 
 import os
+import re
 import tomllib
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -60,6 +61,14 @@ Cron = Annotated[str, AfterValidator(_cron)]
 
 def _absolute(path: Path) -> Path:
     return path.expanduser().resolve()
+
+
+def _host_and_port(address: str) -> str:
+    """Ray would take `local` as an order to start a cluster, and Ray Data does not run over ray://."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError("write it as host:port")
+    return address
 
 
 def default_home() -> Path:
@@ -207,7 +216,9 @@ class Settings(BaseSettings):
     )
 
     source_folder: Path | None = Field(
-        default=None, description="The worker loads each file of events that appears here.", examples=["/srv/events"]
+        default=None,
+        description="The worker loads each file of events that appears here.",
+        examples=["/srv/events"],
     )
     source_url: SecretStr | None = Field(
         default=None,
@@ -260,7 +271,7 @@ class Settings(BaseSettings):
         examples=[["you@shop.example"]],
     )
 
-    ray_address: str | None = Field(
+    ray_address: Annotated[str, AfterValidator(_host_and_port)] | None = Field(
         default=None,
         description="The head of a Ray cluster, on which large batches are written, checked and scored.",
         examples=["10.0.0.5:6379"],
@@ -280,6 +291,16 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         home = _absolute(Path(init_settings().get("home") or default_home()))
         return init_settings, env_settings, InitSettingsSource(settings_cls, read_file(home / FILE))
+
+    def without_secrets(self, text: str) -> str:
+        """For words that are not ours, such as a library's error."""
+        for _, value in self:
+            for secret in value if isinstance(value, list) else [value]:
+                if isinstance(secret, SecretStr):
+                    whole = secret.get_secret_value()
+                    for part in (whole, *re.findall(r"://[^/:]*:([^/]+)@", whole)):
+                        text = text.replace(part, "***") if part else text
+        return text
 
     def apart(self, folder: str, **changes: Any) -> Self:
         """For a made-up shop in a folder of this workspace, which shares no storage with the real one."""

@@ -41,9 +41,12 @@ class Evidence:
         return np.array([phase.weights for phase in self.experiment.phases])
 
     @cached_property
+    def closed_days(self) -> int:
+        return sum(self.course.closes_at(day) <= self.horizon for day in self.summary.days)
+
+    @cached_property
     def look_days(self) -> list[int]:
-        closed = sum(self.course.closes_at(day) <= self.horizon for day in self.summary.days)
-        return self.experiment.design.look_days(self.counts[:closed].sum((1, 2)).cumsum())
+        return self.experiment.design.look_days(self.counts[: self.closed_days].sum((1, 2)).cumsum())
 
     @cached_property
     def looks(self) -> Looks:

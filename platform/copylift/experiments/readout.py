@@ -13,6 +13,7 @@ from copylift.events.shop import read_shop
 from copylift.experiments import breakdowns, health, registry, rollup
 from copylift.experiments.cohorts import Cohorts
 from copylift.experiments.evidence import Evidence
+from copylift.experiments.harm import harms
 from copylift.experiments.registry import Experiment
 from copylift.experiments.report import Readout
 from copylift.experiments.stalls import stalls
@@ -70,6 +71,7 @@ def read_out_within(connection: sa.Connection, key: str, now: Now = None) -> Rea
         not_fresh=tallies["explored"],
         results=breakdowns.primary_results(evidence) + secondary,
         guardrails=breakdowns.guardrails(evidence),
+        harms=list(harms(evidence)),
         health=[
             *health.logging_faults(tallies, sum(arms)),
             *mismatches,
@@ -85,6 +87,11 @@ def read_out_within(connection: sa.Connection, key: str, now: Now = None) -> Rea
         caps=caps,
     )
     return with_verdict(readout, evidence, shop.currency)
+
+
+def untested(connection: sa.Connection, experiment: Experiment, sentence: str) -> Readout:
+    """For copy that goes live on a person's word alone."""
+    return replace(_blank(experiment, read_shop(connection).zone), verdict="withheld", sentence=sentence)
 
 
 def _blank(experiment: Experiment, zone: str) -> Readout:

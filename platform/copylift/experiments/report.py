@@ -99,6 +99,8 @@ class Readout:
     not_fresh: int = 0
     results: list[Result] = field(default_factory=list)
     guardrails: list[Guardrail] = field(default_factory=list)
+    harms: list[str] = field(default_factory=list)
+    """A sentence for each arm and metric where harm has been shown."""
     health: list[Finding] = field(default_factory=list)
     segments: list[Slice] = field(default_factory=list)
     categories: list[Slice] = field(default_factory=list)

@@ -5,7 +5,7 @@ import polars as pl
 from copylift.catalog.copy import create_copy_set, read_copy, with_copy_ids
 from copylift.loop.estimates import Estimates
 from copylift.loop.reviewing import approved, waiting_for_review
-from copylift.loop.round import Round, last_product, read_texts
+from copylift.loop.round import Round, Wait, last_product, read_texts
 from copylift.store.models import Model
 from copylift.uplift.scoring import newest_model
 from copylift.uplift.selection import top_texts
@@ -60,7 +60,7 @@ def ranking_model(this: Round) -> Model:
     return model if "better_than_chance" in model.report else newest_model(this.workspace)
 
 
-def confirm(this: Round) -> str | None:
+def confirm(this: Round) -> Wait | None:
     """Where a reviewer rejects the proposed text, the selected one stands in, or else the live one."""
     with this.workspace.engine.begin() as connection:
         if waiting := waiting_for_review(connection, this.number, "proposed"):

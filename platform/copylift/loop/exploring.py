@@ -1,7 +1,7 @@
 """Stage 3: show the approved candidates at random, until there is enough to learn from."""
 
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 import sqlalchemy as sa
@@ -10,11 +10,13 @@ from copylift.catalog.copy import read_copy
 from copylift.errors import NotReadyError
 from copylift.events.explored import Sample
 from copylift.events.rollups import read_copy_totals, refreshed
+from copylift.experiments.wording import day_text
 from copylift.loop.estimates import Estimates, may_steer
 from copylift.loop.exploration_report import MOST_VIEWS_READ, read_earnings
-from copylift.loop.gathered import explored, read_gathered, sample_of
+from copylift.loop.gathered import Gathered, explored, read_gathered, sample_of
+from copylift.loop.pulse import usual_day
 from copylift.loop.reviewing import approved
-from copylift.loop.round import Round
+from copylift.loop.round import Round, Wait, read_records
 from copylift.serving.exploration import (
     Exploration,
     end_exploration,
@@ -29,6 +31,7 @@ MOST_VIEWS = 2_000_000
 """The model pools products, so a large catalog does not need every text seen."""
 FEWEST_SALES = 100
 HELD_OUT = 0.2
+LONGEST_WAIT_DAYS = 36_500
 
 
 def explore(this: Round) -> None:
@@ -51,7 +54,7 @@ def explore(this: Round) -> None:
         )
 
 
-def gather(this: Round) -> str | None:
+def gather(this: Round) -> Wait | None:
     records = this.records()
     start = records["explore"]
     with refreshed(this.workspace) as connection:
@@ -78,18 +81,41 @@ def gather(this: Round) -> str | None:
             )
             return None
         running, live = Exploration.load(connection), read_copy(connection)
+        until = _expected_end(connection, this, gathered)
     period = timedelta(days=this.workspace.settings.explore_period_days)
     if running and sales >= FEWEST_SALES and this.now >= running.period_started_at + period:
         _next_period(this, running, held_out)
-    return (
-        f"Exploration has {views:,} of the {start['views_needed']:,} views that it needs, "
-        f"and {sales:,} sales of at least {FEWEST_SALES}.{_unlogged(totals, slots, live)}"
+    when = (
+        f"At this pace, that takes until about {day_text(until)}." if until else "Its pace is not yet known."
     )
+    return Wait(
+        f"Exploration has {views:,} of the {start['views_needed']:,} views that it needs, "
+        f"and {sales:,} sales of at least {FEWEST_SALES}. {when}{_unlogged(totals, slots, live)}",
+        until,
+    )
+
+
+def _expected_end(connection: sa.Connection, this: Round, gathered: Gathered) -> date | None:
+    """At its own pace or, on its first day, at that of the shop."""
+    start = this.records()["explore"]
+    elapsed = (this.now - datetime.fromisoformat(start["started_at"])) / timedelta(days=1)
+    if elapsed >= 1 and gathered.views:
+        views_a_day, sales_a_day = gathered.views / elapsed, max(gathered.sales, 1) / elapsed
+    else:
+        views_a_day, sales_a_day = (start["share"] * count for count in usual_day(connection))
+    if not (views_a_day and sales_a_day):
+        return None
+    days = max(
+        (start["views_needed"] - gathered.views) / views_a_day, (FEWEST_SALES - gathered.sales) / sales_a_day
+    )
+    return (this.now + timedelta(days=min(days, LONGEST_WAIT_DAYS))).date()
 
 
 def read_candidates(connection: sa.Connection, number: int) -> pl.DataFrame:
     """`product_id, copy_id, text, is_live`: a round's approved drafts, and their products' best rivals."""
     drafts, earlier = approved(connection, number, "draft"), approved(connection, number - 1, "selected")
+    if read_records(connection, number - 1).get("decide", {}).get("harmed"):
+        earlier = earlier.clear()
     live = read_copy(connection).select(drafts.columns)
     rivals = pl.concat([live, earlier]).join(drafts, on="product_id", how="semi")
     return (

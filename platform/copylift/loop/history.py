@@ -1,14 +1,13 @@
 """What the rounds have done, and what a workspace holds."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 import sqlalchemy as sa
 
 from copylift.events import inbox
 from copylift.events.activity import totals
 from copylift.experiments import registry
-from copylift.loop.round import Outcome, Step, read_records, round_key
+from copylift.loop.round import Outcome, Step, next_step, open_round, read_records, round_key
 from copylift.store.models import find_model
 from copylift.store.schema.catalog import copy_versions, products
 from copylift.store.schema.loop import round_texts, rounds
@@ -84,7 +83,7 @@ def _summary(connection: sa.Connection, number: int, outcome: Outcome | None) ->
     return RoundSummary(
         round=number,
         outcome=outcome,
-        next_step=None if outcome else _next_step(connection, number),
+        next_step=None if outcome else next_step(connection, number),
         shipped=outcome == "shipped",
         available_rate=records.get("check", {}).get("available_rate"),
         undrafted=records.get("check", {}).get("undrafted"),
@@ -99,11 +98,6 @@ def _summary(connection: sa.Connection, number: int, outcome: Outcome | None) ->
         verdict=decision.get("sentence"),
         examples=_examples(connection, number),
     )
-
-
-def _next_step(connection: sa.Connection, number: int) -> Step | None:
-    records = read_records(connection, number)
-    return next((step for step in get_args(Step) if step not in records), None)
 
 
 def _examples(connection: sa.Connection, number: int) -> list[Change]:
@@ -132,7 +126,7 @@ def read_status(workspace: Workspace) -> Status:
 
         events = totals(connection)
         writer, uplift = find_model(connection, "writer"), find_model(connection, "uplift")
-        open_round = connection.scalar(sa.select(rounds.c.round).filter_by(outcome=None))
+        number = open_round(connection)
         return Status(
             products=count(products.c.product_id),
             views=events.views,
@@ -141,6 +135,6 @@ def read_status(workspace: Workspace) -> Status:
             counted_texts=count(counts.c.copy_id.distinct()),
             writer_model=writer.model_id if writer else None,
             uplift_model=uplift.model_id if uplift else None,
-            round=open_round,
-            next_step=_next_step(connection, open_round) if open_round else None,
+            round=number,
+            next_step=next_step(connection, number) if number else None,
         )

@@ -6,12 +6,13 @@ import sqlalchemy as sa
 from copylift.catalog.approval import approved_versions, count_waiting
 from copylift.catalog.copy import IS_OWN, is_live_of
 from copylift.catalog.products import among
-from copylift.loop.round import Role, Round, read_texts
+from copylift.jobs.notices import tell
+from copylift.loop.round import Role, Round, Wait, read_texts
 from copylift.store.bulk import read_frame
 from copylift.store.schema.catalog import copy_versions, live_copy
 
 
-def review(this: Round) -> str | None:
+def review(this: Round) -> Wait | None:
     with this.workspace.engine.begin() as connection:
         if waiting := waiting_for_review(connection, this.number, "draft"):
             return waiting
@@ -22,10 +23,12 @@ def review(this: Round) -> str | None:
     return None
 
 
-def waiting_for_review(connection: sa.Connection, number: int, role: Role) -> str | None:
+def waiting_for_review(connection: sa.Connection, number: int, role: Role) -> Wait | None:
     if not (waiting := count_waiting(connection, read_texts(connection, number, role)["copy_id"])):
         return None
-    return f"{waiting:,} texts need a person's approval. `copylift review` shows the ways to give it."
+    reason = f"{waiting:,} texts need a person's approval. `copylift review` shows the ways to give it."
+    tell(connection, "review", f"{number} {role}", f"Round {number} has texts to review", reason)
+    return Wait(reason)
 
 
 def approved(connection: sa.Connection, number: int, role: Role) -> pl.DataFrame:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, Literal
+from datetime import date, datetime
+from typing import Any, Literal, get_args
 
 import polars as pl
 import sqlalchemy as sa
@@ -34,6 +34,12 @@ Records = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
+class Wait:
+    reason: str
+    until: date | None = None
+
+
+@dataclass(frozen=True)
 class Round:
     workspace: Workspace
     number: int
@@ -55,9 +61,17 @@ class Round:
     def finish(self, connection: sa.Connection, step: Step, **record: Any) -> None:
         """Call it in the transaction that stores the step's work: both happen, or neither."""
         connection.execute(round_steps.insert().values(round=self.number, step=step, record=record))
+        self._set(connection, waiting_for=None, waiting_until=None)
+
+    def wait(self, wait: Wait) -> None:
+        with self.workspace.engine.begin() as connection:
+            self._set(connection, waiting_for=wait.reason, waiting_until=wait.until)
 
     def end(self, connection: sa.Connection, outcome: Outcome) -> None:
-        connection.execute(rounds.update().filter_by(round=self.number).values(outcome=outcome))
+        self._set(connection, outcome=outcome, ended_at=self.now)
+
+    def _set(self, connection: sa.Connection, **values: Any) -> None:
+        connection.execute(rounds.update().filter_by(round=self.number).values(values))
 
     def model_of(self, step: Step, kind: Kind) -> Model:
         with self.workspace.engine.connect() as connection:
@@ -80,6 +94,16 @@ class Round:
 
 def round_key(number: int) -> str:
     return f"round-{number}"
+
+
+def open_round(connection: sa.Connection) -> int | None:
+    number: int | None = connection.scalar(sa.select(rounds.c.round).filter_by(outcome=None))
+    return number
+
+
+def next_step(connection: sa.Connection, number: int) -> Step | None:
+    taken = set(connection.scalars(sa.select(round_steps.c.step).filter_by(round=number)))
+    return next((step for step in get_args(Step) if step not in taken), None)
 
 
 def read_records(connection: sa.Connection, number: int) -> Records:

@@ -18,9 +18,10 @@ from copylift.catalog.copy import read_copy
 from copylift.catalog.importing import load_catalog, read_catalog
 from copylift.catalog.products import Product, read_products
 from copylift.errors import InputError, NotReadyError
+from copylift.loop.control import abandon
+from copylift.loop.deciding import set_automatic_shipping
 from copylift.loop.history import read_rounds
 from copylift.loop.round import read_texts
-from copylift.loop.runner import abandon
 from copylift.nets.pretrained import fetch
 from copylift.progress import Progress, silent
 from copylift.settings import SMALL_ENCODER, Recipe, Settings
@@ -100,6 +101,7 @@ def sized_for(settings: Settings, products: int, visits_a_day: int) -> Settings:
             "test_visitors": 3 * visits_a_day,
             "test_window_days": 1,
             "test_method": "fixed",
+            "holdout_share": 0,
         }
     )
 
@@ -152,6 +154,7 @@ def _resume_or_reset(
     load_catalog(workspace, catalog, "demo")
     with workspace.engine.begin() as connection:
         set_automatic_approval(connection, True, "demo")  # simulated shoppers need no reviewer
+        set_automatic_shipping(connection, True, "demo")
         connection.execute(demo.insert().values(options=identity, truth=[]))
     return []
 

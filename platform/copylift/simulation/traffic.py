@@ -6,7 +6,8 @@ from math import ceil
 
 from copylift.events.activity import latest_view
 from copylift.events.loading import load_events
-from copylift.loop.runner import Standing, advance
+from copylift.loop.runner import advance
+from copylift.loop.standing import Standing
 from copylift.serving.exploration import Exploration
 from copylift.serving.storefront import Storefront
 from copylift.simulation.shop import DAY, OPENING, Shop

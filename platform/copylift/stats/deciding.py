@@ -52,7 +52,7 @@ def judge(
     better, worse = decided & (primary.score > 0), decided & (primary.score < 0)
     futile = primary.steady & ~decided & _is_futile(design, visitors, primary, level, arms)
 
-    guards = tuple(_guard(design, visitors, guardrail, len(guardrails)) for guardrail in guardrails)
+    guards = tuple(guard_of(design, visitors, guardrail, len(guardrails)) for guardrail in guardrails)
     blocked = np.zeros_like(better)
     for guard in guards:
         blocked |= guard.harmed
@@ -87,7 +87,7 @@ def _is_futile(design: Design, visitors: float, primary: Comparison, level: Floa
     return futile
 
 
-def _guard(design: Design, visitors: float, guardrail: Comparison, guardrails: int) -> Guard:
+def guard_of(design: Design, visitors: float, guardrail: Comparison, guardrails: int) -> Guard:
     level = float(level_of(design.sequence(visitors, design.alpha / guardrails)))
     harmed = guardrail.steady & (guardrail.p < level) & (guardrail.score < 0)
     safe = guardrail.steady & ~harmed & (guardrail.gain_interval(level)[0] > -design.guardrail_margin)

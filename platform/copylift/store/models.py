@@ -22,6 +22,8 @@ from copylift.store.workspace import Workspace
 
 Kind = Literal["writer", "uplift", "artwork"]
 DRAFT = ".draft"
+LESSONS = "lessons.parquet"
+"""In a writer's folder: at least `product_id, source, text` of what it learnt from."""
 FILES_TURN = "model files"
 
 _stores_of_drafts: dict[Path, ModelStore | None] = {}
@@ -88,7 +90,7 @@ def find_model(
     made_for: str | None = None,
     promoted_only: bool = True,
 ) -> Model | None:
-    """The newest model of a kind that matches. One asked for by its id need not be promoted."""
+    """The latest trained or restored model that matches. One asked for by its id need not be promoted."""
     query = _models_of(kind)
     if model_id is not None:
         query = query.filter_by(model_id=model_id)
@@ -96,7 +98,8 @@ def find_model(
         query = query.filter_by(promoted=True, pruned_at=None)
     if made_for is not None:
         query = query.filter_by(made_for=made_for)
-    row = connection.execute(query.order_by(models.c.model_id.desc()).limit(1)).first()
+    in_use_since = sa.func.coalesce(models.c.restored_at, models.c.created_at)
+    row = connection.execute(query.order_by(in_use_since.desc(), models.c.model_id.desc()).limit(1)).first()
     return Model(*row) if row else None
 
 

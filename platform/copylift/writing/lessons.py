@@ -17,11 +17,11 @@ from copylift.checks.kept import without_kept
 from copylift.checks.policy import Policy
 from copylift.nets.t5_alphabet import SLOT, Alphabet
 from copylift.nets.t5_examples import Example
+from copylift.store.models import LESSONS
 from copylift.writing.brief import Brief
 from copylift.writing.briefing import make_brief
 from copylift.writing.composing import compose_target
 
-FILE = "lessons.parquet"
 HELD_OUT_ONE_IN = 10
 
 Source = Literal["composed", "teacher", "selected", "edited", "rejected", "earlier"]
@@ -47,11 +47,11 @@ def is_held_out(product_id: str) -> bool:
 
 def save_lessons(lessons: Sequence[Lesson], folder: Path) -> None:
     schema = dict.fromkeys(Lesson._fields, pl.String) | {"weight": pl.Float64}
-    pl.DataFrame(lessons, schema, orient="row").write_parquet(folder / FILE)
+    pl.DataFrame(lessons, schema, orient="row").write_parquet(folder / LESSONS)
 
 
 def read_lessons(folder: Path) -> list[Lesson]:
-    return [Lesson(*row) for row in pl.read_parquet(folder / FILE).iter_rows()]
+    return [Lesson(*row) for row in pl.read_parquet(folder / LESSONS).iter_rows()]
 
 
 @dataclass

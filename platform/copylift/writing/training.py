@@ -16,7 +16,7 @@ from copylift.errors import NotReadyError
 from copylift.nets.pretrained import fetch
 from copylift.nets.t5_alphabet import Alphabet
 from copylift.nets.t5_examples import Job
-from copylift.store.models import Model, drafting, find_model, keep_model, models_folder
+from copylift.store.models import LESSONS, Model, drafting, find_model, keep_model, models_folder
 from copylift.store.workspace import Workspace
 from copylift.uplift.selection import read_scores, select_texts
 from copylift.writing.base_model import base_model, catalog_language
@@ -24,7 +24,7 @@ from copylift.writing.briefing import ENGLISH
 from copylift.writing.drafting import Order
 from copylift.writing.first_lessons import composed_lessons, taught_lessons
 from copylift.writing.later_lessons import NO_TEXTS, later_lessons, unlearnt_feedback, with_losers
-from copylift.writing.lessons import FILE, Lesson, Syllabus, is_held_out, save_lessons
+from copylift.writing.lessons import Lesson, Syllabus, is_held_out, save_lessons
 from copylift.writing.pages import sample_products
 from copylift.writing.promotion import find_regression, mean_scores, score_writer
 
@@ -104,7 +104,7 @@ def retrain_writer(
 def _retrain(
     workspace: Workspace, parent: Model, selected: pl.DataFrame, made_for: str | None
 ) -> Model | None:
-    if not (parent.path(workspace) / FILE).exists():
+    if not (parent.path(workspace) / LESSONS).exists():
         return None
     syllabus = _syllabus(workspace, parent.path(workspace), parent.report.get("teacher"))
     lessons, reviewed_until = later_lessons(workspace, parent, selected, syllabus)

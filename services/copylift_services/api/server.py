@@ -16,7 +16,7 @@ from granian.server import MPServer
 from copylift.errors import InputError
 from copylift.settings import Settings
 from copylift.store.workspace import Workspace
-from copylift_services.api import logs
+from copylift_services import logs
 from copylift_services.management.launching import on_demand
 
 MOST_REQUESTS = 4_096  # a worker holds no more; the next wait a moment, and are then refused

@@ -1,6 +1,7 @@
 """Commands for the loop, and for the workspace as a whole."""
 
-from dataclasses import asdict
+import os
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,25 +9,117 @@ import typer
 
 from copylift_services.cli.console import JsonOption, emit, workspace
 from copylift_services.cli.options import MapOption, OutOption
+from copylift_services.cli.review_options import ByOption, Switch, transaction, whoever
 
 if TYPE_CHECKING:
     from copylift.loop.history import RoundSummary
+    from copylift.loop.standing import Standing
+    from copylift.store.workspace import Workspace
 
 loop = typer.Typer(help="Run rounds of writing, exploring, learning and testing.", no_args_is_help=True)
 commands = typer.Typer()
 
+NO_ROUND = "No round has begun. Run `copylift loop run` or, with a worker, `copylift loop start`."
+
 
 @loop.command()
 def run(as_json: JsonOption = False) -> None:
-    """Advance the round as far as it can go, then exit. After a round has ended, begin the next."""
-    from copylift.loop.history import read_rounds
-    from copylift.loop.runner import advance
+    """Pull events, take the tests' looks, and advance the round as far as it can go, or begin the next.
+
+    Exits with 0 when the round has ended, 75 while it waits, and 1 or 2 if something failed.
+    """
+    from copylift.tasks.once import run_once
 
     with workspace() as opened:
-        standing = advance(opened)
-        summary = read_rounds(opened)[standing.round - 1]
-    waiting = f"\nWaiting. {standing.waiting_for}" if standing.waiting_for else ""
-    emit(asdict(summary) | {"waiting_for": standing.waiting_for}, as_json, _describe(summary) + waiting)
+        standing = run_once(opened)
+        _emit_standing(opened, standing, as_json)
+    if standing.waiting_for:
+        raise typer.Exit(os.EX_TEMPFAIL)
+
+
+@loop.command("status")
+def loop_status(as_json: JsonOption = False) -> None:
+    """Say where the round stands, what it waits for, and until about when."""
+    with workspace() as opened:
+        _emit_standing(opened, None, as_json)
+
+
+@loop.command()
+def start(by: ByOption = None, as_json: JsonOption = False) -> None:
+    """Have the worker begin a round, or advance the open one now. Later rounds follow by themselves."""
+    from copylift.jobs.claims import count_workers
+    from copylift.jobs.queue import enqueue
+
+    with transaction() as connection:
+        job = enqueue(connection, "advance", {"begin": True}, requested_by=whoever(by))
+        idle = "" if count_workers(connection) else " No worker is running: start `copylift worker`."
+    emit(job, as_json, f"Queued as job {job.job_id}.{idle}")
+
+
+@loop.command()
+def pause(by: ByOption = None, as_json: JsonOption = False) -> None:
+    """Take no further step until `resume`. Exploration and tests go on, and harm still stops a test."""
+    from copylift.loop import control
+
+    with workspace() as opened:
+        control.pause(opened, whoever(by))
+        _emit_standing(opened, None, as_json)
+
+
+@loop.command()
+def resume(as_json: JsonOption = False) -> None:
+    """End every pause: a person's, or one after a failure, harm, or a fault in the data."""
+    from copylift.loop import control
+
+    with workspace() as opened:
+        control.resume(opened)
+        _emit_standing(opened, None, as_json)
+
+
+@loop.command()
+def approve(by: ByOption = None, as_json: JsonOption = False) -> None:
+    """Ship the round's winner."""
+    from copylift.loop import control
+
+    with workspace() as opened:
+        control.approve(replace(opened, engine=opened.engine.execution_options(actor=whoever(by))))
+        _emit_standing(opened, None, as_json)
+
+
+@loop.command()
+def shipping(
+    automatic: Annotated[Switch | None, typer.Option(help="Ship a round's winner without approval.")] = None,
+    by: ByOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or change whether a person must approve each winner."""
+    from copylift.loop.deciding import automatic_shipper, set_automatic_shipping
+
+    with transaction() as connection:
+        if automatic:
+            set_automatic_shipping(connection, automatic == Switch.on, whoever(by))
+        chosen_by = automatic_shipper(connection)
+    text = (
+        f"Winners ship by themselves, as {chosen_by} chose."
+        if chosen_by
+        else "A person approves each winner."
+    )
+    emit({"automatic": chosen_by is not None, "chosen_by": chosen_by}, as_json, text)
+
+
+def _emit_standing(opened: "Workspace", standing: "Standing | None", as_json: bool) -> None:
+    from copylift.loop.history import read_rounds
+    from copylift.loop.standing import read_standing
+
+    with opened.engine.connect() as connection:
+        standing = standing or read_standing(connection, opened.now())
+    summary = read_rounds(opened)[standing.round - 1] if standing.round else None
+    lines = [_describe(summary) if summary else NO_ROUND]
+    if standing.waiting_for:
+        lines.append(f"Waiting. {standing.waiting_for}")
+    elif standing.step:
+        lines.append(f"Its step `{standing.step}` is at work, or is next.")
+    emit((asdict(summary) if summary else {}) | asdict(standing), as_json, "\n".join(lines))
 
 
 @loop.command()
@@ -36,7 +129,7 @@ def history(as_json: JsonOption = False) -> None:
 
     with workspace() as opened:
         rounds = read_rounds(opened)
-    emit(rounds, as_json, "\n".join(map(_describe, rounds)) or "No round has begun. Run `copylift loop run`.")
+    emit(rounds, as_json, "\n".join(map(_describe, rounds)) or NO_ROUND)
 
 
 def _describe(summary: "RoundSummary") -> str:
@@ -79,10 +172,10 @@ def exploration(
 @loop.command()
 def abandon(as_json: JsonOption = False) -> None:
     """End the open round, with its exploration and its test. The live copy stays."""
-    from copylift.loop import runner
+    from copylift.loop import control
 
     with workspace() as opened:
-        number = runner.abandon(opened)
+        number = control.abandon(opened)
     emit({"round": number}, as_json, f"Round {number} was abandoned.")
 
 

@@ -12,12 +12,14 @@ from copylift_services.cli import (
     demo,
     events,
     experiments,
+    lineage,
     loop,
     review,
     running,
     serving,
     shop,
     uplift,
+    worker,
     writing,
 )
 from copylift_services.cli.console import printable
@@ -49,6 +51,11 @@ app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)
 app.add_typer(serving.commands)
+app.add_typer(worker.commands)
+app.add_typer(worker.jobs, name="jobs")
+app.add_typer(worker.notices, name="notices")
+app.add_typer(lineage.commands)
+app.add_typer(lineage.models, name="models")
 app.add_typer(running.commands)
 app.add_typer(shop.commands)
 

@@ -7,7 +7,7 @@ import time
 
 import uvicorn
 
-from copylift_services.api import logs
+from copylift_services import logs
 
 IDLE_SECONDS = 600  # then the memory of torch and of large readouts goes back
 NICENESS = 10  # copy requests come first
@@ -30,7 +30,7 @@ if __name__ == "__main__":
     config = uvicorn.Config(
         "copylift_services.management.app:create_app",
         factory=True,
-        log_config=logs.configuration() | {"version": 1, "disable_existing_loggers": False},
+        log_config=logs.configuration(),
         log_level="warning",
         ws="none",
     )

@@ -18,4 +18,9 @@ models = sa.Table(
     # False for a model that did worse than its parent, and is kept only as a record.
     sa.Column("promoted", sa.Boolean, nullable=False, server_default=sa.true()),
     created_at(),
+    # A restored model counts as the newest until another is trained.
+    sa.Column("restored_at", sa.DateTime(timezone=True)),
+    # Its files are gone. A writer's training texts stay, so that its copy can still be traced.
+    sa.Column("pruned_at", sa.DateTime(timezone=True)),
+    sa.Column("lessons", sa.LargeBinary),
 )

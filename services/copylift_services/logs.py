@@ -24,6 +24,8 @@ class JsonFormatter(logging.Formatter):
 
 def configuration() -> dict[str, Any]:
     return {
+        "version": 1,
+        "disable_existing_loggers": False,
         "formatters": {"json": {"()": JsonFormatter}},
         "handlers": {"json": {"class": "logging.StreamHandler", "formatter": "json"}},
         "loggers": {name: {"level": "INFO"} for name in ("_granian", "copylift", "copylift_services")},

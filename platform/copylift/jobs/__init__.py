@@ -1,0 +1,1 @@
+"""Queued work and notices, with their state in Postgres."""

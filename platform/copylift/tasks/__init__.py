@@ -1,0 +1,1 @@
+"""What the worker does: each kind of job, its schedule, and running it."""
