@@ -45,12 +45,7 @@ def find_bad_form(text: str, facts: Facts, policy: Policy) -> Iterator[Finding]:
     masked = facts.evidence.masked(own)
     if len(words(own)) < policy.fewest_words:
         yield Finding("length", f"is shorter than {policy.fewest_words} words")
-    for match in _DAMAGE.finditer(own):
-        if match[0] not in facts.title:
-            yield Finding("damage", f"has {match[0]!r}, where a character was lost or garbled", *match.span())
-    for match in _MARKUP.finditer(masked):
-        if not _DAMAGE.match(match[0]):
-            yield Finding("markup", f"has markup, a link or a placeholder: '{match[0][:40]}'", *match.span())
+    yield from find_stray_characters(own, masked, facts)
     language = language_of(masked)
     if language and facts.language and language != facts.language:
         yield Finding("language", f"is in {NAMES[language]}, and the product in {NAMES[facts.language]}")
@@ -60,6 +55,15 @@ def find_bad_form(text: str, facts: Facts, policy: Policy) -> Iterator[Finding]:
         if folded(match[0]) not in facts.evidence.spelled or match.start() == 0:
             yield Finding("broken", f"has a broken or stray phrase: '{match[0]}'", *match.span())
     yield from _find_repetition(own, masked, facts)
+
+
+def find_stray_characters(text: str, masked: str, facts: Facts) -> Iterator[Finding]:
+    for match in _DAMAGE.finditer(text):
+        if match[0] not in facts.title:
+            yield Finding("damage", f"has {match[0]!r}, where a character was lost or garbled", *match.span())
+    for match in _MARKUP.finditer(masked):
+        if not _DAMAGE.match(match[0]):
+            yield Finding("markup", f"has markup, a link or a placeholder: '{match[0][:40]}'", *match.span())
 
 
 def _find_cut_off(text: str, masked: str, facts: Facts) -> Iterator[Finding]:

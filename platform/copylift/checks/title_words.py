@@ -1,0 +1,183 @@
+"""Reading a title, in English or Chinese: its words, its brand and the kind of thing that it names."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import rjieba
+
+from copylift.checks.lexicon import CONTENT, lexicon, look_up
+from copylift.checks.words import stem
+
+CHINESE = "\u3400-\u9fff"
+LONGEST_TITLE = 1000
+"""Characters. What comes later is not read."""
+
+_PIECE = re.compile(rf"\d+(?:[.,]\d+)*|[{CHINESE}]|[^\W\d_{CHINESE}]+|%")
+_RUN = re.compile(rf"[{CHINESE}]+|[^\s{CHINESE},;|()\[\]【】，、；（）]+(?:(?<=\d),\d[^\s{CHINESE},]*)*|\S")  # noqa: RUF001
+# These change what the word beside them means. They are spelt as stems.
+_BEFORE = "faux|fak|non|not|without|imitation|artificial|synthetic|vegan|anti|semi|仿|无|非|不|免"
+_AFTER = "plated|toned|ton|effect|fre(?! (?:shipping|deliver|postag|return|gift|siz|standing))"
+_QUALIFIED = re.compile(rf"(?<= )({_BEFORE}) (?=\S)|(?<=\S) (?=(?:{_AFTER}) )")
+_UNIT = re.compile(
+    r"(?:[mck]?m|m?l|[mk]?g|oz|lb|[gmt]b|[gm]hz|mah|mp|[wv]|inch|litr|liter|rpm|pack|pc|piec|%)"
+)
+_BRAND = re.compile(r"(?:product )?(?:brand|vendor|manufacturer)(?: name)?|品牌")
+_KIND = re.compile(r"(?:product |article |item )?(?:type|category|class)|类型|品类")
+_PARTS = "strap band chain cap cup tie belt frame light glass camera"
+"""After another kind of thing, these are more often its parts."""
+_NAMING = ("unknown", "part", "other", "free")
+_PLAIN = re.compile(rf" [^\W\d{CHINESE}]{{3,}} ")
+_ASIDE = frozenset({"for", "with", "by", "in", "fits", "compatible"})
+
+
+class Word(NamedTuple):
+    """What stands or falls together: "faux leather", "64 GB", "T-shirt"."""
+
+    start: int
+    end: int
+    key: str
+    """As `spelling` gives it."""
+    role: str
+    """The lexicon's, or else "noise" or "code"."""
+    aside: bool
+    """It comes after "for", "with", a comma or the like."""
+
+
+def spelling(text: str) -> str:
+    """What stays the same however a text is cased, spaced or made plural, with a space at each end."""
+    pieces = " ".join(filter(None, map(_spelt, text.split())))
+    return _QUALIFIED.sub(lambda found: f"{found[1] or ''}_", f" {pieces} ")
+
+
+@lru_cache(maxsize=1 << 16)
+def _spelt(word: str) -> str:
+    plain = re.sub("['’]s\\b", "", unicodedata.normalize("NFKC", word).casefold())
+    return " ".join(map(stem, _PIECE.findall(plain)))
+
+
+class Title:
+    def __init__(self, text: str, attributes: Sequence[tuple[str, str]] = ()) -> None:
+        self.text, self._attributes = text[:LONGEST_TITLE], attributes
+        self.spelling = spelling(self.text)
+
+    @cached_property
+    def words(self) -> list[Word]:
+        words: list[Word] = []
+        aside = False
+        for start, end in _spans(self.text):
+            key, role = _sense(self.text[start:end])
+            if key.isspace():
+                aside = aside or (len(words) > 1 and self.text[start:end] not in "&+/")
+                continue
+            aside = aside or (len(words) > 1 and key.strip() in _ASIDE)
+            if words and words[-1].aside == aside and self._binds(words[-1], start, end, key):
+                start = words.pop().start
+                key, role = _sense(self.text[start:end])
+            words.append(Word(start, end, key, role, aside))
+        return words
+
+    def said(self, words: Sequence[Word]) -> str:
+        return self.text[words[0].start : words[-1].end]
+
+    @cached_property
+    def brand(self) -> list[Word]:
+        """As the attributes name it. Where they name none, it is a first word that has no other meaning."""
+        if named := [value for name, value in self._attributes if _BRAND.fullmatch(name)]:
+            return self._find([name.partition(" by ")[0] for name in named])  # "HRX by Hrithik Roshan"
+        first = next((word for word in self.words if word.role not in ("noise", "number")), None)
+        is_name = first and first.role in ("unknown", "code") and not is_chinese(first.key)
+        return [first] if first and is_name else []
+
+    @cached_property
+    def kinds(self) -> list[Word]:
+        """The words that say what the thing is, the surest first. Any one of them will do."""
+        words = [word for word in self.words if word not in self.brand]
+        filed = self._find([value for name, value in self._attributes if _KIND.fullmatch(name)])[-1:]
+        things = [word for word in words if word.role == "thing"]
+        if chinese := [word for word in reversed(things) if is_chinese(word.key)]:
+            return [*filed, *chinese]
+        things = things[:1] + [word for word in things[1:] if word.key not in spelling(_PARTS)]
+        unlisted = [w for w in words if w.role in _NAMING and not w.aside and _PLAIN.fullmatch(w.key)]
+        main = [word for word in things if not word.aside]
+        # In "Press for Shirts" the shirts are not the thing, but in "Acme X1, Black Kettle" the kettle is.
+        own = [word for word in things if not _is_purpose(self.text[: word.start])]
+        return [*(main[-1:] or own[:1] or ([] if filed else unlisted[-1:])), *filed]
+
+    def _find(self, names: Sequence[str]) -> list[Word]:
+        for name in filter(str.strip, map(spelling, names)):
+            for first in range(len(self.words) if name in self.spelling else 0):
+                for last in range(first, min(first + len(name.split()), len(self.words))):
+                    run = self.words[first : last + 1]
+                    if name in spelling(self.said(run)) and (
+                        not run[1:] or name not in spelling(self.said(run[1:]))
+                    ):
+                        return run
+        return []
+
+    def _binds(self, before: Word, start: int, end: int, key: str) -> bool:
+        if is_chinese(key):  # the segmenter leaves the last character of 手机壳 alone
+            is_ending = end - start == 1 or before.key.strip() in _BEFORE.split("|")
+            return is_ending and before.end == start and before.role != "noise"
+        both = before.key + key[1:]
+        return (
+            both in _listed()
+            or (before.role == "number" and _UNIT.fullmatch(key.strip()) is not None)
+            or f"{before.key[:-1]}_{key[1:]}" in self.spelling
+        )
+
+
+def is_chinese(text: str) -> bool:
+    return not text.isascii() and re.search(f"[{CHINESE}]", text) is not None
+
+
+def _is_purpose(before: str) -> bool:
+    return re.search(r"(?i)\b(?:for|with|fits)\b[^,|]*$", before) is not None
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    for run in _RUN.finditer(text):
+        start = run.start()
+        for word in rjieba.cut(run[0], False) if is_chinese(run[0]) else [run[0]]:
+            yield start, start + len(word)
+            start += len(word)
+
+
+@lru_cache(maxsize=1 << 16)
+def _sense(word: str) -> tuple[str, str]:
+    key = spelling(word)
+    if listed := _listed().get(key):
+        return key, listed
+    if is_chinese(word):
+        return key, "thing" if word.endswith(_lists()["endings"]) else "colour" if word[
+            -1
+        ] == "色" else "unknown"
+    if word[0].isdigit() and (len(key.split()) == 1 or _UNIT.fullmatch(key.split(maxsplit=1)[-1].strip())):
+        return key, "number"
+    if any(map(str.isdigit, word)):
+        return key, "code"
+    role = look_up(word.lower().strip(".:!*\"'"))[1].role
+    return key, "feature" if "_" in key and role not in CONTENT - {"unknown"} else role
+
+
+@cache
+def _listed() -> dict[str, str]:
+    """The role of each listed word or phrase, by its spelling."""
+    roles = {
+        spelling(" ".join(words)): sense.role
+        for phrases in lexicon().phrases.values()
+        for words, sense in phrases
+        if sense.role in CONTENT
+    }
+    listed = (("thing", _lists()["kinds"]), ("noise", _lists()["noise"]))
+    return roles | {spelling(entry.replace("_", " ")): role for role, entries in listed for entry in entries}
+
+
+@cache
+def _lists() -> dict[str, tuple[str, ...]]:
+    lists = tomllib.loads((files(__package__) / "vocabulary" / "titles.toml").read_text("utf-8"))
+    return {name: tuple(entries.split()) for name, entries in lists.items()}
