@@ -112,8 +112,8 @@ class Command:
         assert "Traceback" not in errors, errors
         return output, errors
 
-    def text(self, *arguments, **environment):
-        return self._finish(0, arguments, environment)[0]
+    def text(self, *arguments, exit_code=0, **environment):
+        return self._finish(exit_code, arguments, environment)[0]
 
     def json(self, *arguments, **environment):
         return json.loads(self.text(*arguments, "--json", **environment))

@@ -10,7 +10,7 @@ from copylift.catalog.copy import add_versions, create_copy_set, read_copy
 from copylift.catalog.products import read_products
 from copylift.catalog.queue import Selection, read_queue
 from copylift.catalog.review import Decision, decide
-from copylift.errors import NotReadyError
+from copylift.errors import ConflictError, NotReadyError
 from copylift.experiments import lifecycle
 from copylift.loop import runner
 from copylift.loop.exploration_report import report_exploration
@@ -243,11 +243,11 @@ def test_a_lopsided_test_ships_nothing(ready_to_test, monkeypatch):
 
 
 def test_loop_run_waits_for_traffic_until_the_round_is_abandoned(with_writer, copylift):
-    first = copylift.json("loop", "run", COPYLIFT_CANDIDATES="1")
+    first = copylift.json("loop", "run", exit_code=75, COPYLIFT_CANDIDATES="1")
     assert (first["round"], first["next_step"]) == (1, "gather")
     assert "0 of the" in first["waiting_for"]
     held = copylift.json("status")
-    assert copylift.json("loop", "run") == first
+    assert copylift.json("loop", "run", exit_code=75) == copylift.json("loop", "status") == first
     assert copylift.json("status") == held
 
     asked = live_copy(with_writer).select("product_id", visitor_id="product_id")
@@ -262,7 +262,7 @@ def test_two_runs_never_advance_at_once(with_writer):
     def second_run(*_):
         runner.advance(with_writer)
 
-    with pytest.raises(NotReadyError, match="Another run"):
+    with pytest.raises(ConflictError, match="Another run"):
         runner.advance(dataclasses.replace(with_writer, progress=second_run))
 
 

@@ -11,7 +11,7 @@ from copylift.catalog.importing import load_catalog
 from copylift.catalog.review import Decision, decide
 from copylift.events.loading import load_events
 from copylift.experiments import registry
-from copylift.loop import challenging, deciding, exploring, learning, runner
+from copylift.loop import challenging, control, deciding, exploring, learning
 from copylift.loop.exploration_report import report_exploration
 from copylift.loop.history import read_rounds
 from copylift.loop.round import Round
@@ -86,11 +86,11 @@ def test_late_views_of_the_last_exploration_do_not_end_this_one(stocked):
     first, _ = begin(stocked)
     exploring.explore(first)
     late = trade(stocked, range(1))
-    runner.abandon(stocked)
+    control.abandon(stocked)
     second, _ = begin(stocked, 2, OPENING + timedelta(days=2))
     exploring.explore(second)
     load_events(stocked, [late], "late")
-    assert exploring.gather(second).startswith("Exploration has 0 of")
+    assert exploring.gather(second).reason.startswith("Exploration has 0 of")
 
 
 def test_a_round_ends_when_all_its_drafts_are_withdrawn(stocked):

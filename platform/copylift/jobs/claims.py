@@ -1,7 +1,7 @@
 """Who runs a job.
 
 Jobs of one kind run one at a time, under that kind's advisory lock. The lock ends with its connection, so a
-job that is marked as running while the lock is free has lost its process, and nobody has to guess by a timeout.
+job that is marked as running while the lock is free has lost its process, and no timeout has to guess.
 """
 
 from collections.abc import Collection, Iterator

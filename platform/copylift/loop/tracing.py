@@ -1,4 +1,4 @@
-"""Where a text came from: its model and what that learnt from, who approved it, and the test that shipped it."""
+"""Where a text came from: its model and training texts, who approved it, and the test that shipped it."""
 
 from dataclasses import dataclass
 from datetime import datetime

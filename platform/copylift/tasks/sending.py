@@ -27,8 +27,8 @@ TYPES = {
     "failure": apprise.NotifyType.FAILURE,
     "data": apprise.NotifyType.WARNING,
 }
-# Chat services read <!channel> and <url|words> as commands, and a test's key or a file's name is anybody's text.
-PLAIN = str.maketrans("<>", "‹›")
+# Chat services read <!channel> and <url|words> as commands, and a key or a file's name may hold them.
+PLAIN = str.maketrans("<>", "«»")
 
 logging.getLogger("apprise").disabled = True  # it quotes URLs, which hold tokens
 
