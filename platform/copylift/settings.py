@@ -134,6 +134,11 @@ class Settings(BaseSettings):
     )
     teacher_output_price: float = Field(default=10, ge=0, description="Of a million tokens received.")
 
+    image_backbone: str = Field(
+        default="microsoft/resnet-50",
+        description="What reads images for short titles: a ResNet from transformers, or timm/vgg16.tv_in1k "
+        "as published. On the Hugging Face Hub, or in a folder.",
+    )
     encoder_model: str = Field(
         default="sentence-transformers/all-mpnet-base-v2",
         description="The uplift model's sentence encoder, on the Hugging Face Hub or in a folder.",

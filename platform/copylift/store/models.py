@@ -20,7 +20,7 @@ from copylift.store.model_store import ModelStore, stays_inside
 from copylift.store.schema.models import models
 from copylift.store.workspace import Workspace
 
-Kind = Literal["writer", "uplift", "artwork"]
+Kind = Literal["writer", "uplift", "artwork", "titles", "keywords"]
 DRAFT = ".draft"
 LESSONS = "lessons.parquet"
 """In a writer's folder: at least `product_id, source, text` of what it learnt from."""
