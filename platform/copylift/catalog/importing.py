@@ -63,7 +63,7 @@ def import_catalog(
     path = Path(path)
     reader = open_catalog(path, column_map, locale, format_name)
     rejects = Rejects(path, rejects_path, write=not dry_run)
-    with importing(workspace, "catalog", path_text(path), dry_run=dry_run) as entry:
+    with importing(workspace, "catalog", path_text(path.absolute()), dry_run=dry_run) as entry:
         with rejects, closing(read_ahead(product_frames(reader, path, rejects))) as frames:
             loaded = _load(workspace, entry, frames)
         report = replace(

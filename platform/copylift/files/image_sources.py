@@ -8,16 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+import polars as pl
 from PIL import Image
 
 from copylift.files import limits
 from copylift.files.fetching import Networks, fetch_image
 from copylift.files.images import ImageError, decode_image
+from copylift.files.values import as_text
 from copylift.settings import Settings
 
 Source = bytes | str | Path
 Result = TypeVar("Result")
 
+IMAGE_SPELLINGS = ("images", "image url", "image link", "image path", "image src", "photo", "picture", "file")
 THREADS = 8
 NAME_CHARACTERS = 200
 
@@ -38,24 +41,24 @@ class ImageReader:
         return self.read_as(source, lambda content: decode_image(content, longest_side))
 
     def read_all(
-        self, sources: Iterable[Source], longest_side: int | None = None
+        self, sources: Iterable[Source | None], longest_side: int | None = None
     ) -> Iterator[Image.Image | ImageError]:
         """In order, with an error in the place of each image that cannot be read."""
         return self.read_all_as(sources, lambda content: decode_image(content, longest_side))
 
-    def read_as(self, source: Source, decode: Callable[[bytes], Result]) -> Result:
+    def read_as(self, source: Source | None, decode: Callable[[bytes], Result]) -> Result:
         try:
             return decode(self._content(source))
         except ImageError as error:
-            name = None if isinstance(source, bytes) else str(source)[:NAME_CHARACTERS]
+            name = str(source)[:NAME_CHARACTERS] if isinstance(source, str | Path) else None
             raise ImageError(error.reason, name) from None
 
     def read_all_as(
-        self, sources: Iterable[Source], decode: Callable[[bytes], Result]
+        self, sources: Iterable[Source | None], decode: Callable[[bytes], Result]
     ) -> Iterator[Result | ImageError]:
         """Several at a time, and only a few ahead of the caller."""
 
-        def attempt(source: Source) -> Result | ImageError:
+        def attempt(source: Source | None) -> Result | ImageError:
             try:
                 return self.read_as(source, decode)
             except ImageError as error:
@@ -70,7 +73,9 @@ class ImageReader:
             while waiting:
                 yield waiting.popleft().result()
 
-    def _content(self, source: Source) -> bytes:
+    def _content(self, source: Source | None) -> bytes:
+        if source is None:
+            raise ImageError("is missing")
         if isinstance(source, bytes):
             return source
         if isinstance(source, Path):
@@ -79,6 +84,18 @@ class ImageReader:
         if source.startswith("data:"):
             return _read_data_link(source)
         return fetch_image(source, self.allowed) if "://" in source else _read_file(Path(source))
+
+
+def as_sources(cells: pl.Series, folder: Path) -> list[Source | None]:
+    """A column of bytes, of paths or links, or of `bytes, path` pairs as in Hugging Face's datasets."""
+    if isinstance(cells.dtype, pl.Struct) and {"bytes", "path"} <= set(cells.struct.fields):
+        pairs = zip(
+            *(as_sources(cells.struct.field(name), folder) for name in ("bytes", "path")), strict=True
+        )
+        return [content or path for content, path in pairs]
+    if cells.dtype == pl.Binary:
+        return cells.to_list()
+    return [locate(cell, folder) if cell and cell.strip() else None for cell in as_text(cells)]
 
 
 def locate(written: str, folder: Path, base: str | None = None) -> str:

@@ -30,6 +30,15 @@ def fetch(
         ) from None
 
 
+def pinned(name: str, folder: Path) -> dict[str, str | None]:
+    """For a model's report: its weights fit this very encoder, so a newer one must not take its place."""
+    is_folder = Path(name).expanduser().is_dir()
+    return {
+        "encoder": str(folder) if is_folder else name,
+        "encoder_revision": None if is_folder else folder.name,
+    }
+
+
 @contextmanager
 def loading(folder: Path) -> Iterator[None]:
     """Load quietly, and name the folder if it holds the wrong thing."""

@@ -2,9 +2,9 @@
 
 import math
 import os
-import tempfile
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -12,12 +12,10 @@ from typing import Any
 
 import msgspec
 import torch
-from accelerate import Accelerator
-from torch.multiprocessing.spawn import start_processes
 from transformers import AutoModelForSeq2SeqLM
 
-from copylift.nets.precision import has_fast_bfloat16
 from copylift.nets.pretrained import loading
+from copylift.nets.processes import one_for_each_gpu, run_together, start_accelerator
 from copylift.nets.t5_alphabet import Alphabet
 from copylift.nets.t5_examples import Job, Tuned
 from copylift.nets.t5_loss import Likelihood, Row, by_length, loss_of, loss_per_token, to_rows, with_margins
@@ -39,28 +37,15 @@ def fine_tune(
     processes: int | None = None,
 ) -> Tuned:
     """Save the tuned model in `out`. The same job goes on from its `checkpoint` file, if that exists."""
-    processes = processes or max(1, torch.cuda.device_count())
+    processes = processes or one_for_each_gpu()
     if processes == 1:
         _train(job, out, checkpoint, progress)
     else:
         progress(f"Fine-tuning T5 in {processes} processes", 0, None)
-        with tempfile.TemporaryDirectory() as meeting:
-            arguments = (processes, Path(meeting, "meeting"), job, out, checkpoint)
-            start_processes(_train_share, arguments, processes)
+        run_together(partial(_train, job, out, checkpoint, silent), processes)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return msgspec.json.decode((out / RESULT).read_bytes(), type=Tuned)
-
-
-def _train_share(rank: int, processes: int, meeting: Path, job: Job, out: Path, saved: Path | None) -> None:
-    os.environ.update(
-        RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(processes), LOCAL_WORLD_SIZE=str(processes)
-    )
-    os.environ.setdefault("MASTER_ADDR", "127.0.0.1")  # Accelerate asks for one; the file is what is used
-    backend = "nccl" if torch.cuda.is_available() else "gloo"
-    torch.distributed.init_process_group(backend, meeting.as_uri(), rank=rank, world_size=processes)
-    _train(job, out, saved, silent)
-    torch.distributed.destroy_process_group()
 
 
 @dataclass
@@ -78,14 +63,13 @@ class _Standing:
 
 
 def _train(job: Job, out: Path, checkpoint: Path | None, progress: Progress) -> None:
-    precision = "bf16" if has_fast_bfloat16() else "no"
-    accelerator = Accelerator(mixed_precision=precision, cpu=not torch.cuda.is_available())
+    accelerator = start_accelerator()
     alphabet = Alphabet(job.parent)
     with loading(job.parent):
         t5 = AutoModelForSeq2SeqLM.from_pretrained(job.parent, dropout_rate=0.0, dtype=torch.float32)
     rows = to_rows(job.examples, alphabet)
     model = Likelihood(t5, rows).train()
-    if precision == "bf16":  # or the frozen layers would be converted again at every step
+    if accelerator.mixed_precision == "bf16":  # or the frozen layers would be converted again at every step
         for layer in t5.get_encoder().modules():
             if isinstance(layer, torch.nn.Linear):
                 layer.bfloat16()
@@ -141,9 +125,11 @@ def _schedule(step: int, steps: int) -> float:
 
 
 def _save(path: Path, standing: _Standing, weights: list[Any], optimizer: torch.optim.Optimizer) -> None:
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    torch.save({"standing": vars(standing), "weights": weights, "optimizer": optimizer.state_dict()}, partial)
-    partial.replace(path)
+    unfinished = path.with_suffix(f".{os.getpid()}.partial")
+    torch.save(
+        {"standing": vars(standing), "weights": weights, "optimizer": optimizer.state_dict()}, unfinished
+    )
+    unfinished.replace(path)
 
 
 def _resume(path: Path | None, weights: list[Any], optimizer: torch.optim.Optimizer) -> _Standing:

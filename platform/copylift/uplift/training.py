@@ -7,7 +7,7 @@ import polars as pl
 
 from copylift.events.explored import Sample
 from copylift.nets.encoder import CachingEncoder
-from copylift.nets.pretrained import fetch
+from copylift.nets.pretrained import fetch, pinned
 from copylift.settings import Recipe, Target
 from copylift.store.bulk import copy_in
 from copylift.store.models import Model, drafting, keep_model
@@ -45,13 +45,7 @@ def train_uplift(
     if checked and recipe != "paper":
         workspace.progress("Running the causal checks", 0, None)
         causal = asdict(check_scores(fitted.rows, data.observational, settings.seed))
-    is_folder = Path(settings.encoder_model).expanduser().is_dir()
-    report = fitted.report | {
-        "encoder": str(encoder.folder) if is_folder else settings.encoder_model,
-        # The weights fit this very encoder, so a newer one on the Hub must not take its place.
-        "encoder_revision": None if is_folder else encoder.folder.name,
-        "causal_check": causal,
-    }
+    report = fitted.report | pinned(settings.encoder_model, encoder.folder) | {"causal_check": causal}
     with drafting(workspace) as folder, workspace.engine.begin() as connection:
         fitted.model.save(folder)
         model = keep_model(connection, "uplift", folder, report, made_for=made_for)

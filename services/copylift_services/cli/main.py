@@ -6,12 +6,15 @@ import typer
 
 from copylift.errors import CopyliftError
 from copylift_services.cli import (
+    artwork,
     catalog,
     checks,
     copy,
+    dashboard,
     demo,
     events,
     experiments,
+    facts,
     lineage,
     loop,
     review,
@@ -38,15 +41,18 @@ imports.add_typer(events.imports)
 imports.add_typer(uplift.imports)
 
 app.add_typer(demo.commands)
+app.add_typer(dashboard.commands)
 app.add_typer(loop.commands)
 app.add_typer(imports, name="import")
 app.add_typer(loop.loop, name="loop")
 app.add_typer(uplift.commands, name="uplift")
 app.add_typer(writing.writer, name="writer")
 app.add_typer(writing.commands)
+app.add_typer(artwork.artwork, name="artwork")
 app.add_typer(checks.commands)
 app.add_typer(review.review, name="review")
 app.add_typer(copy.commands, name="copy")
+app.add_typer(facts.commands, name="facts")
 app.add_typer(catalog.commands)
 app.add_typer(events.commands)
 app.add_typer(experiments.commands)

@@ -1,4 +1,4 @@
-"""Images, each stored once. They are in Postgres so that API processes share no disk, and backups hold them."""
+"""Images, each stored once. Being in Postgres, they need no shared disk and are in every backup."""
 
 import sqlalchemy as sa
 
