@@ -5,6 +5,7 @@ from collections import defaultdict
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.batches.spread import HERE, Spread
 from copylift.catalog.checking import find_all, hold_facts_and_rules, with_verdicts
 from copylift.catalog.clashes import with_clashes
 from copylift.catalog.copy import IS_OWN, MAY_SHOW, WAITS, Origin, add_versions, record_checks, with_copy_ids
@@ -32,6 +33,7 @@ def add_copy(
     origin: Origin,
     field: str = "description",
     model_id: int | None = None,
+    spread: Spread = HERE,
 ) -> pl.DataFrame:
     """Rows of `product_id, text`, returned with `copy_id, available, problem, problem_kind, added, own`.
 
@@ -54,7 +56,7 @@ def add_copy(
     new = distinct.join(stored, on="copy_id", how="anti", maintain_order="left")
     if field == "artwork":  # what held an image back cannot be seen again from here
         known = known.update(stored.select("copy_id", *VERDICT), on="copy_id")
-    checked = _checked(connection, pl.concat([known, new]), stored, field).with_columns(
+    checked = _checked(connection, pl.concat([known, new]), stored, field, spread).with_columns(
         added=pl.col("copy_id").is_in(new["copy_id"].implode()) & pl.col("problem_kind").ne_missing("product")
     )
     storing = checked.filter("added")
@@ -100,14 +102,14 @@ def _read_stored(connection: sa.Connection, product_ids: pl.Series, field: str) 
 
 
 def _checked(
-    connection: sa.Connection, texts: pl.DataFrame, stored: pl.DataFrame, field: str
+    connection: sa.Connection, texts: pl.DataFrame, stored: pl.DataFrame, field: str, spread: Spread
 ) -> pl.DataFrame:
     rivals: dict[str, list[str]] = defaultdict(list)
     others = stored.filter("rival", ~pl.col("own")).join(texts, on="copy_id", how="anti")
     for key, text in others["product_id", "text"].iter_rows():
         rivals[key].append(text)
     products = read_products(connection, texts["product_id"].unique().to_list())
-    findings = find_all(texts, products, read_policy(connection), rivals, field)
+    findings = find_all(texts, products, read_policy(connection), rivals, field, spread)
     findings = [
         found or ([Finding(kind or "broken", problem)] if problem else [])
         for found, (problem, kind) in zip(findings, texts.select(VERDICT).iter_rows(), strict=True)

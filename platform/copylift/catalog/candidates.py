@@ -94,7 +94,7 @@ def check_file(
 ) -> CheckReport:
     """Store nothing. `out` gets the file's rows, with `available, problem, problem_kind, findings`."""
     field = as_field(field)
-    table = _open(path, column_map, field)
+    table = open_candidates(path, column_map, field)
     tally = _Tally()
     if out:
         check_writable(out)
@@ -112,7 +112,7 @@ def check_file(
                 }
             )
             known = read_products(connection, texts["product_id"].drop_nulls().unique().to_list())
-            findings = find_all(texts, known, policy, field=field)
+            findings = find_all(texts, known, policy, field=field, spread=workspace.spread)
             if field == "short_title":
                 findings = with_clashes(connection, texts, findings)
             checked = with_verdicts(rows, findings).with_columns(
@@ -146,7 +146,7 @@ def import_candidates(
     field = as_field(field)
     if complete and field != "description":
         raise InputError("--complete is for descriptions, since no other field must keep statements.")
-    table = _open(path, column_map, field)
+    table = open_candidates(path, column_map, field)
     tally, counts = _Tally(), Counter[str]()
     firsts = [pl.DataFrame(schema={"product_id": pl.String, "copy_id": pl.String, "available": pl.Boolean})]
     with workspace.engine.connect() as connection, Rejects(path, rejects_path, write=not dry_run) as rejects:
@@ -157,7 +157,9 @@ def import_candidates(
         for rows in _parts(workspace, table):
             texts = _screened(connection, rows, rejects)
             texts = _completed(connection, texts) if complete else texts
-            stored = add_copy(connection, texts, "generated" if generated else "import", field)
+            stored = add_copy(
+                connection, texts, "generated" if generated else "import", field, spread=workspace.spread
+            )
             checked = stored.filter(~pl.col("own")).unique("copy_id", keep="first", maintain_order=True)
             waiting = count_queue(connection, Selection(copy_ids=checked["copy_id"].to_list()))
             added = int(stored["added"].sum())
@@ -247,7 +249,7 @@ def _as_reviewed(connection: sa.Connection, checked: pl.DataFrame) -> pl.DataFra
     )
 
 
-def _open(path: Path, column_map: Mapping[str, str] | None, field: str) -> Table:
+def open_candidates(path: Path, column_map: Mapping[str, str] | None, field: str) -> Table:
     if field not in TEXT_SPELLINGS:
         raise InputError("This takes texts. `copylift artwork add --file FILE` takes a table of images.")
     spellings = {"product_id": ID_SPELLINGS, "text": TEXT_SPELLINGS[field]}
@@ -257,7 +259,8 @@ def _open(path: Path, column_map: Mapping[str, str] | None, field: str) -> Table
 def _parts(workspace: Workspace, table: Table) -> Iterator[pl.DataFrame]:
     done = 0
     for batch in table.batches():
-        for part in batch.iter_slices(ROWS_AT_ONCE) if batch.height else [batch]:
+        size = workspace.spread.wave(batch.height, ROWS_AT_ONCE, ROWS_AT_ONCE)
+        for part in batch.iter_slices(size) if batch.height else [batch]:
             workspace.progress("Checking the texts", done, None)
             done += part.height
             yield part

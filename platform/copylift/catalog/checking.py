@@ -2,17 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
 
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.batches.spread import HERE, Spread
 from copylift.catalog.products import Product
 from copylift.checks.facts import Facts
 from copylift.checks.findings import Finding
-from copylift.checks.fitness import check_substance, check_texts
+from copylift.checks.fitness import check_texts
 from copylift.checks.policy import Policy
+from copylift.checks.titles import check_short_title
 from copylift.store.database import take_turn
 
+PART = 500
+"""Products that a Ray worker checks at a time."""
 UNKNOWN_PRODUCT = Finding("product", "is for a product that is not in the catalog")
 
 
@@ -34,7 +40,7 @@ def find_for_field(
     if field == "description":
         return check_texts(texts, facts, policy, rivals)
     if field == "short_title":
-        return [check_substance(text, facts, policy, keep=False) for text in texts]
+        return [[*check_short_title(text, facts, policy), *policy.find_banned(text)] for text in texts]
     return [[] for _ in texts]
 
 
@@ -44,6 +50,7 @@ def find_all(
     policy: Policy,
     rivals: Mapping[str, Sequence[str]] | None = None,
     field: str = "description",
+    spread: Spread = HERE,
 ) -> list[list[Finding]]:
     """The findings for each row of `product_id, text`. `rivals` holds other candidates, by product."""
     rows: dict[str, list[int]] = defaultdict(list)
@@ -51,13 +58,24 @@ def find_all(
         rows[product_id].append(row)
     written = texts["text"].to_list()
     findings = [[UNKNOWN_PRODUCT]] * texts.height
-    for product in products:
-        own = rows.get(product.product_id, [])
-        others = (rivals or {}).get(product.product_id, ())
-        checked = find_for_field([written[row] for row in own], product.facts(), policy, field, others)
-        for row, found in zip(own, checked, strict=True):
-            findings[row] = found
+    cases = [
+        (product, {row: written[row] for row in own}, (rivals or {}).get(product.product_id, ()))
+        for product in products
+        if (own := rows.get(product.product_id))
+    ]
+    for row, found in chain(*spread.map(partial(_check_batch, policy, field), cases, PART)):
+        findings[row] = found
     return findings
+
+
+def _check_batch(
+    policy: Policy, field: str, cases: Sequence[tuple[Product, dict[int, str], Sequence[str]]]
+) -> list[tuple[int, list[Finding]]]:
+    found: list[tuple[int, list[Finding]]] = []
+    for product, texts, rivals in cases:
+        checked = find_for_field(list(texts.values()), product.facts(), policy, field, rivals)
+        found += zip(texts, checked, strict=True)
+    return found
 
 
 def with_verdicts(texts: pl.DataFrame, findings: Sequence[Sequence[Finding]]) -> pl.DataFrame:

@@ -1,18 +1,21 @@
 """Checking stored copy again when a product's facts or the shop's rules change."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
-from copylift.catalog.checking import find_for_field, hold_facts_and_rules, with_verdicts
+from copylift.batches.spread import HERE, Spread
+from copylift.catalog.checking import PART, find_for_field, hold_facts_and_rules, with_verdicts
 from copylift.catalog.clashes import with_clashes
 from copylift.catalog.copy import IS_OWN, record_checks
 from copylift.catalog.policy import read_policy
-from copylift.catalog.products import among, read_products
+from copylift.catalog.products import Product, among, read_products
 from copylift.checks.facts import Facts
 from copylift.checks.findings import Finding
 from copylift.checks.fitness import check_substance
@@ -68,7 +71,10 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
 
 
 def recheck_all(
-    connection: sa.Connection, progress: Progress = silent, product_ids: Collection[str] | None = None
+    connection: sa.Connection,
+    progress: Progress = silent,
+    product_ids: Collection[str] | None = None,
+    spread: Spread = HERE,
 ) -> Recheck:
     """Bring every text's verdict up to date with the shop's rules. People's decisions stand."""
     hold_facts_and_rules(connection)
@@ -77,10 +83,10 @@ def recheck_all(
     if product_ids is not None:
         in_play &= among(own.product_id, product_ids)
     withdrawn = reinstated = done = 0
-    after = ""
+    after, size = "", PAGE_PRODUCTS
     while True:
         page = sa.select(own.product_id).distinct().where(in_play, own.product_id > after)
-        ids = connection.scalars(page.order_by(own.product_id).limit(PAGE_PRODUCTS)).all()
+        ids = connection.scalars(page.order_by(own.product_id).limit(size)).all()
         if not ids:
             return Recheck(withdrawn, reinstated)
         progress("Checking stored texts", done, None)
@@ -91,17 +97,21 @@ def recheck_all(
         versions: dict[str, list[sa.Row[Any]]] = defaultdict(list)
         for row in rows:
             versions[row.product_id].append(row)
-        changes = [
-            change
-            for product in read_products(connection, ids)
-            for change in _changed(versions[product.product_id], product.facts(), policy)
-        ]
+        cases = [(product, versions[product.product_id]) for product in read_products(connection, ids)]
+        changes = list(chain(*spread.map(partial(_recheck_batch, policy), cases, PART)))
         changes = _with_clashes(connection, changes)
         texts = pl.DataFrame({"copy_id": [row.copy_id for row, _ in changes]}, {"copy_id": pl.String})
         record_checks(connection, with_verdicts(texts, [found for _, found in changes]))
         withdrawn += sum(bool(row.available and found) for row, found in changes)
         reinstated += sum(row.available is False and not found for row, found in changes)
         after, done = ids[-1], done + len(ids)
+        size = spread.wave(done + 1, PART, PAGE_PRODUCTS)
+
+
+def _recheck_batch(
+    policy: Policy, cases: Sequence[tuple[Product, list[sa.Row[Any]]]]
+) -> list[tuple[sa.Row[Any], list[Finding]]]:
+    return [change for product, versions in cases for change in _changed(versions, product.facts(), policy)]
 
 
 def _with_clashes(

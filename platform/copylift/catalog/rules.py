@@ -6,6 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from copylift.batches.spread import HERE, Spread
 from copylift.catalog.policy import read_policy, store_policy
 from copylift.catalog.rechecking import Recheck, recheck_all
 from copylift.catalog.text import any_to_text
@@ -26,10 +27,15 @@ class RuleChange:
     """From whichever list holds them."""
     fewest_words: int | None = None
     most_characters: int | None = None
+    title_width: int | None = None
 
 
 def change_rules(
-    connection: sa.Connection, change: RuleChange, chosen_by: str, progress: Progress = silent
+    connection: sa.Connection,
+    change: RuleChange,
+    chosen_by: str,
+    progress: Progress = silent,
+    spread: Spread = HERE,
 ) -> tuple[Policy, Recheck]:
     """Texts that break the new rules are withdrawn at once, live ones too. The caller commits."""
     take_turn(connection, "review")
@@ -48,11 +54,12 @@ def change_rules(
         proven=listed(old.proven, change.prove),
         fewest_words=old.fewest_words if change.fewest_words is None else change.fewest_words,
         most_characters=old.most_characters if change.most_characters is None else change.most_characters,
+        title_width=old.title_width if change.title_width is None else change.title_width,
     )
     if new == old:
         return old, Recheck()
     store_policy(connection, new, chosen_by)
-    return new, recheck_all(connection, progress)
+    return new, recheck_all(connection, progress, spread=spread)
 
 
 def read_phrases(path: Path) -> list[str]:

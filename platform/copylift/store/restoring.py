@@ -23,7 +23,7 @@ from copylift.store.model_store import ModelStore
 from copylift.store.models import drafting, models_folder, settle
 from copylift.store.workspace import Workspace, connect_workspace, create_home
 
-SELF_FILLING = (*PASSING, "shop", "serving", "jobs", "schedules", "notices")
+SELF_FILLING = (*PASSING, "shop", "serving", "jobs", "schedules", "notices", "pauses", "daily_traffic")
 """Tables that hold rows in a workspace that nobody has used."""
 LEAVING_SECONDS = 2
 

@@ -10,6 +10,7 @@ import psycopg2
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import OperationalError
 
+from copylift.batches.spread import Spread
 from copylift.errors import InputError, UnavailableError
 from copylift.progress import Progress, silent
 from copylift.settings import Settings, read_settings
@@ -28,6 +29,10 @@ class Workspace:
     progress: Progress = silent
     now: Callable[[], datetime] = wall_clock
     """The clock of the loop and the worker, which a simulation may set."""
+
+    @property
+    def spread(self) -> Spread:
+        return Spread(self.settings)
 
 
 @contextmanager

@@ -1,19 +1,23 @@
 """Scoring any texts with a stored uplift model, and explaining their scores."""
 
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.batches.parcel import Parcel
 from copylift.catalog.copy import is_live_of
 from copylift.catalog.products import among
 from copylift.errors import InputError, NotReadyError
 from copylift.files.output import write_table
 from copylift.files.tables import Table, open_table
 from copylift.files.values import as_id
-from copylift.nets.pretrained import fetch
+from copylift.nets.pretrained import NEEDED_FILES, fetch
 from copylift.nets.rpm_properties import MOST_CHARACTERS
 from copylift.progress import Progress, silent
+from copylift.settings import Recipe
 from copylift.store.bulk import read_frame
 from copylift.store.models import Model, find_model
 from copylift.store.schema.catalog import copy_versions, live_copy
@@ -22,7 +26,12 @@ from copylift.uplift.counts import as_copy, as_money
 from copylift.uplift.evidence import with_about
 from copylift.uplift.phrases import phrases, without
 
+if TYPE_CHECKING:
+    from copylift.uplift.model import UpliftModel
+
 TEXTS_AT_ONCE = 20_000
+PART = 1000
+"""Texts that a Ray worker scores at a time."""
 LABELS = ("product_id", "title", "tags", "category", "live_text")
 IN_FILES = (
     *("score_a", "score_b", "uplift", "uplift_low", "uplift_high"),
@@ -46,15 +55,20 @@ class Scorer:
             raise NotReadyError(
                 f"Uplift model {model.model_id} is from an earlier copylift. Run `copylift uplift train`."
             )
-        # After the checks, since torch takes seconds to load.
-        from copylift.nets.encoder import Encoder
-        from copylift.uplift.model import UpliftModel
-
         self.overlong_texts = 0
         """How many of the texts scored so far were read only in part."""
         self._workspace = workspace
-        encoder = Encoder(fetch(model.report["encoder"], model.report["encoder_revision"]))
-        self._uplift = UpliftModel.load(model.path(workspace), encoder, model.report["recipe"])
+        self._encoder = fetch(model.report["encoder"], model.report["encoder_revision"])
+        self._folder = model.path(workspace)
+
+    @cached_property
+    def _uplift(self) -> "UpliftModel":
+        return _load(self._folder, self._encoder, self.model.report["recipe"])
+
+    @cached_property
+    def _parcels(self) -> tuple[Parcel, Parcel]:
+        spread = self._workspace.spread
+        return spread.send(self._folder, "*"), spread.send(self._encoder, *NEEDED_FILES)
 
     def score(self, rows: pl.DataFrame, *, quiet: bool = False) -> pl.DataFrame:
         """Add the scores of `UpliftModel.score` to rows of `text` and optional `product_id, title, tags,
@@ -88,6 +102,10 @@ class Scorer:
     def _scores(self, rows: pl.DataFrame, progress: Progress, table: Table | None = None) -> pl.DataFrame:
         given = self._described(rows, table)
         self.overlong_texts += int((given["text"].str.len_chars() > MOST_CHARACTERS).sum())
+        if (spread := self._workspace.spread).takes(given.height, PART):
+            progress("Scoring on Ray", 0, None)
+            work = partial(_score_part, *self._parcels, self.model.report["recipe"])
+            return pl.concat(spread.map(work, given, PART, gpu=True))
         parts = list(given.iter_slices(TEXTS_AT_ONCE)) or [given]
         return pl.concat([self._uplift.score(part, progress) for part in parts])
 
@@ -106,6 +124,25 @@ class Scorer:
             given = with_about(connection, given)
         given = given.join(live, on="product_id", how="left", maintain_order="left")
         return given.with_columns(live_text=pl.coalesce("live_text", "shown"))
+
+
+def _load(folder: Path, encoder: Path, recipe: Recipe) -> "UpliftModel":
+    from copylift.nets.encoder import Encoder  # only now, since torch takes seconds to load
+    from copylift.uplift.model import UpliftModel
+
+    return UpliftModel.load(folder, Encoder(encoder), recipe)
+
+
+@lru_cache(maxsize=1)
+def _received(model: Parcel, encoder: Parcel, recipe: Recipe) -> "UpliftModel":
+    with model.unpacked() as folder, encoder.unpacked() as encoder_folder:
+        uplift = _load(folder, encoder_folder, recipe)
+        uplift.encoder.encode([])  # which loads it, while its files are there
+    return uplift
+
+
+def _score_part(model: Parcel, encoder: Parcel, recipe: Recipe, rows: pl.DataFrame) -> pl.DataFrame:
+    return _received(model, encoder, recipe).score(rows)
 
 
 def live_texts(connection: sa.Connection, product_ids: pl.Series) -> pl.DataFrame:

@@ -1,14 +1,18 @@
-"""Walking through the catalog in bounded memory."""
+"""Walking through the catalog, or a file, in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.products import Product, read_products
+from copylift.files.tables import Table
 from copylift.store.schema.catalog import products
 from copylift.store.workspace import Workspace
 
-PAGE = 250
+PAGE, FILE_PAGE = 250, 8192
+PART = 125
+"""Products that a Ray worker writes for at a time."""
 
 
 def catalog_pages(
@@ -18,13 +22,33 @@ def catalog_pages(
     with workspace.engine.connect() as connection:
         left = count_products(connection, after)
     total = left if limit is None else min(left, limit)
-    for done in range(0, total, PAGE):
+    size = workspace.spread.wave(total, PART, PAGE, gpu=True)
+    for done in range(0, total, size):
         workspace.progress(task, done, total)
         with workspace.engine.connect() as connection:
-            page = read_products(connection, after=after, limit=min(PAGE, total - done))
+            page = read_products(connection, after=after, limit=min(size, total - done))
         if page:
             yield page
             after = page[-1].product_id
+
+
+def file_pages(
+    workspace: Workspace, table: Table, task: str, size: int = FILE_PAGE
+) -> Iterator[pl.DataFrame]:
+    """A file without rows gives one empty page."""
+    done = 0
+    for batch in table.batches():
+        for page in batch.iter_slices(size) if batch.height else [batch]:
+            workspace.progress(task, done, None)
+            done += page.height
+            yield page
+
+
+def with_results(rows: pl.DataFrame, **results: Iterable[str]) -> pl.DataFrame:
+    """Add columns of text. One of the file's own with such a name is kept, under another."""
+    own = {name: f"{name} (in the file)" for name in results if name in rows.columns}
+    added = (pl.Series(name, list(cells), pl.String).replace("", None) for name, cells in results.items())
+    return rows.drop(own.values(), strict=False).rename(own).with_columns(added)
 
 
 def count_products(connection: sa.Connection, after: str | None = None) -> int:

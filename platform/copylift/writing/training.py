@@ -141,7 +141,13 @@ def _train(
     examples, looks = ([lesson.example() for lesson in part] for part in (learnt, held_out[:MOST_HELD_OUT]))
     job = Job(start, examples, looks, LATER_RATE if parent else FIRST_RATE, workspace.settings.seed, passes)
     with drafting(workspace) as folder:
-        tuned = fine_tune(job, folder, _checkpoint(workspace, job), workspace.progress)
+        tuned = fine_tune(
+            job,
+            folder,
+            _checkpoint(workspace, job),
+            workspace.progress,
+            workspace.settings.training_processes,
+        )
         save_lessons(learnt, folder)
         sources = dict(Counter(lesson.source for lesson in learnt))
         report = {**report, "texts": len({x.text for x in learnt}), "sources": sources, **asdict(tuned)}

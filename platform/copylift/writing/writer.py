@@ -9,17 +9,19 @@ from random import Random
 import polars as pl
 import sqlalchemy as sa
 
+from copylift.batches.parcel import Parcel
 from copylift.catalog.checking import check_frame, hold_facts_and_rules
 from copylift.catalog.copy import add_versions, record_checks
 from copylift.catalog.policy import read_policy
 from copylift.catalog.products import Product, read_products
 from copylift.checks.policy import Policy
 from copylift.errors import NotReadyError
-from copylift.nets.t5_decoding import Decoders
+from copylift.nets.t5_decoding import DECODER_FOLDER, Decoder, Decoders
 from copylift.store.models import Model, find_model
 from copylift.store.workspace import Workspace
 from copylift.writing.briefing import ENGLISH
 from copylift.writing.drafting import Order, draft_batch
+from copylift.writing.pages import PART
 
 COLUMNS = ("product_id", "text", "available", "problem", "problem_kind")
 PASSED = pl.col("available") | (pl.col("problem_kind") == "near-copy")
@@ -39,6 +41,7 @@ class Writer:
                 "then `copylift writer train`."
             )
         self.model, self._folder = model, model.path(workspace)
+        self._spread = workspace.spread
         seed = workspace.settings.seed if seed is None else seed
         language, teacher = model.report.get("language", ENGLISH), model.report.get("teacher")
         self.order = Order(workspace.settings.candidates, seed, policy, language, taught=bool(teacher))
@@ -50,10 +53,20 @@ class Writer:
     def _decoders(self) -> Decoders:
         return Decoders(self._folder, Random(self.order.seed).getrandbits(31))
 
+    @cached_property
+    def _parcel(self) -> Parcel:
+        return self._spread.send(self._folder, "tokenizer.json", f"{DECODER_FOLDER}/*")
+
     def draft(self, products: Sequence[Product], count: int) -> pl.DataFrame:
         """Up to `count` texts a product, as `COLUMNS`. An unfit one is there only for want of better."""
         self._checked_against = self.order.policy, {product.product_id: product for product in products}
-        drawn = draw(self._decoders, products, replace(self.order, count=count))
+        order = replace(self.order, count=count)
+        if self._spread.takes(len(products), PART):
+            drawn = pl.concat(
+                self._spread.map(partial(_draw_part, self._parcel, order), products, PART, gpu=True)
+            )
+        else:
+            drawn = draw(self._decoders, products, order)
         first = drawn.filter(~pl.col("retry"))
         self.first_draws.update(
             all=first.height, passed=first.filter(PASSED).height, available=first.filter("available").height
@@ -80,3 +93,10 @@ class Writer:
 
 def draw(decoders: Decoders, products: Sequence[Product], order: Order) -> pl.DataFrame:
     return pl.concat(decoders.map(partial(draft_batch, order=order), products))
+
+
+def _draw_part(parcel: Parcel, order: Order, products: Sequence[Product]) -> pl.DataFrame:
+    """With a decoder of its own, so that the texts do not depend on which worker takes it, or how often."""
+    with parcel.unpacked() as folder:
+        decoder = Decoder(folder, Random(f"{order.seed} {products[0].product_id}").getrandbits(31))
+    return draft_batch(decoder, products, order)

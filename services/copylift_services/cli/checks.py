@@ -97,8 +97,8 @@ def check(
             console.emit(report, as_json, "\n".join(_check_lines(report)))
             return
         with workspace.engine.begin() as connection:
-            outcome = recheck_all(connection, workspace.progress)
-    console.emit(outcome, as_json, _recheck_line(outcome))
+            outcome = recheck_all(connection, workspace.progress, spread=workspace.spread)
+    console.emit(outcome, as_json, recheck_line(outcome))
 
 
 def _phrases(help_text: str) -> typer.models.OptionInfo:
@@ -115,6 +115,7 @@ def rules(
     drop: Annotated[list[str] | None, _phrases("Take this off its list")] = None,
     fewest_words: Annotated[int | None, typer.Option(help="In a description.")] = None,
     most_characters: Annotated[int | None, typer.Option(help="In a description.")] = None,
+    title_width: Annotated[int | None, typer.Option(help="Of a short title; a Chinese character takes 2.")] = None,
     by: ByOption = None,
     dry_run: DryRunOption = False,
     as_json: console.JsonOption = False,
@@ -123,17 +124,18 @@ def rules(
     from copylift.catalog.rules import RuleChange, change_rules, read_phrases
 
     banned = [*(ban or ()), *(read_phrases(ban_file) if ban_file else ())]
-    change = RuleChange(banned, require or (), prove or (), drop or (), fewest_words, most_characters)
+    change = RuleChange(banned, require or (), prove or (), drop or (), fewest_words, most_characters, title_width)
     with console.workspace() as workspace, workspace.engine.connect() as connection:
-        policy, outcome = change_rules(connection, change, whoever(by), workspace.progress)
+        policy, outcome = change_rules(connection, change, whoever(by), workspace.progress, workspace.spread)
         if not dry_run:
             connection.commit()
     lists = {"Banned": policy.banned, "Required": policy.required, "Proven": policy.proven}
     lines = ["Dry run: nothing was written."] if dry_run else []
     lines += [f"{name}: {'; '.join(phrases) or 'nothing'}" for name, phrases in lists.items()]
     lines.append(f"Length: from {policy.fewest_words:,} words to {policy.most_characters:,} characters")
+    lines.append(f"Width of a short title: {policy.title_width}")
     if outcome.withdrawn or outcome.reinstated:
-        lines.append(_recheck_line(outcome))
+        lines.append(recheck_line(outcome))
     console.emit(asdict(policy) | asdict(outcome), as_json, "\n".join(lines))
 
 
@@ -145,6 +147,6 @@ def _check_lines(report: "CheckReport") -> Iterator[str]:
         yield from (f"- {example}" for example in report.examples)
 
 
-def _recheck_line(outcome: "Recheck") -> str:
+def recheck_line(outcome: "Recheck") -> str:
     exported = " `copylift export` replaces any that the shop shows." if outcome.withdrawn else ""
     return f"Texts withdrawn: {outcome.withdrawn:,}. Available again: {outcome.reinstated:,}.{exported}"
