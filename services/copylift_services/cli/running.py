@@ -1,11 +1,13 @@
 """Commands for running a workspace: its settings, its services together, and its backups."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from copylift.errors import InputError
 from copylift_services.cli.console import JsonOption, emit, progress, workspace
 
 if TYPE_CHECKING:
@@ -42,6 +44,35 @@ def settings(as_json: JsonOption = False) -> None:
     width = max(len(setting.name) for setting in found)
     lines = (f"{s.name:<{width}}  {s.source:<11}  {json.dumps(s.value, ensure_ascii=False)}" for s in found)
     emit(found, as_json, "\n".join(lines))
+
+
+@commands.command()
+def up(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The API's.")] = 8400,
+    host: Annotated[str, typer.Option(help="The API's. 0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    workers: Annotated[int | None, typer.Option(min=1, max=256, help="The API's processes.")] = None,
+    dashboard_port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    dashboard_host: Annotated[str, typer.Option(help="Any but loopback needs sign-in.")] = "127.0.0.1",
+) -> None:
+    """Run the API, the worker and the dashboard, until SIGTERM or Ctrl-C. One that dies is started again."""
+    from logging.config import dictConfig
+
+    from copylift_services import logs
+    from copylift_services.up.supervisor import supervise
+
+    if port == dashboard_port:
+        raise InputError("--port and --dashboard-port must differ.")
+    copylift = [sys.executable, "-P", "-m", "copylift_services"]
+    counted = [f"--workers={workers}"] if workers else []
+    services = {
+        "API": [*copylift, "serve", f"--host={host}", f"--port={port}", *counted],
+        "worker": [*copylift, "worker"],
+        "dashboard": [*copylift, "dashboard", f"--host={dashboard_host}", f"--port={dashboard_port}"],
+    }
+    with workspace() as opened:  # which upgrades it once, and keeps the private Postgres through restarts
+        opened.engine.dispose()
+        dictConfig(logs.configuration())
+        supervise(services)
 
 
 @commands.command()
