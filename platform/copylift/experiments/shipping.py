@@ -51,11 +51,16 @@ def _restore(connection: sa.Connection, experiment: Experiment) -> int:
     )
     had_none = connection.execute(live_copy.delete().where(still_live, own.c.replaced_copy_id.is_(None)))
     restored = connection.execute(live_copy.update().where(still_live).values(copy_id=own.c.replaced_copy_id))
-    # Or rolling back a later test would bring this one's copy back.
+    # Or rolling back a later test would bring this one's copy back. An earlier one may have replaced it too.
+    decided_at = sa.select(experiments.c.decided_at).filter_by(experiment_id=experiment.experiment_id)
+    later = sa.select(experiments.c.experiment_id).where(
+        experiments.c.decided_at >= connection.execute(decided_at).scalar_one()
+    )
     connection.execute(
         shipped_copy.update()
         .where(
             ours,
+            shipped_copy.c.experiment_id.in_(later),
             shipped_copy.c.product_id == own.c.product_id,
             shipped_copy.c.replaced_copy_id == own.c.copy_id,
         )

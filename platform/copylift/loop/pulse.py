@@ -88,7 +88,7 @@ def _count_days(connection: sa.Connection, last: date, now: datetime) -> None:
     loaded = sa.select(loaded_days.c.day, sa.cast(sa.func.sum(loaded_days.c.import_id), sa.BigInteger))
     loaded = loaded.where(loaded_days.c.day.between(last - KEPT, last))
     loaded = loaded.where(loaded_days.c.import_id.not_in(sa.select(stale_imports.c.import_id)))
-    imports = dict(connection.execute(loaded.group_by(loaded_days.c.day)).tuples().all())
+    imports = dict(connection.execute(loaded.group_by(loaded_days.c.day)).all())
     connection.execute(daily_traffic.delete().where(daily_traffic.c.day.not_in(imports)))
     known = {row.day: row for row in connection.execute(sa.select(daily_traffic))}
     views, lines = activity.views(), activity.order_lines()
