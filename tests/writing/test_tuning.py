@@ -67,10 +67,9 @@ def test_a_killed_run_goes_on_to_the_same_weights(job, tmp_path, monkeypatch):
     assert all(resumed[name].allclose(whole[name], atol=1e-5) for name in whole)
 
 
-def test_two_processes_learn_what_one_does(job, tmp_path, monkeypatch):
+def test_two_processes_learn_what_one_does(job, tmp_path):
     if t5_training.torch.cuda.device_count() == 1:
         pytest.skip("two processes cannot share one GPU")
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     job = dataclasses.replace(job, held_out=job.examples[:2])
     one, two = (fine_tune(job, tmp_path / str(count), processes=count) for count in (1, 2))
     assert two.steps == one.steps
