@@ -87,9 +87,9 @@ class Killer:
             is_tuning = job.task and "tun" in job.task.lower() and job.total and job.done > job.total / 2
             if is_tuning and (where := f"fine-tuning {read_status(rig.workspace).round}") not in self.killed:
                 self.kill(where)
-            elif job.kind in ("pull_file", "refresh", "watch") and job.attempts == 1:
-                if self.killed.count(job.kind) < 3 and self.chance.random() < 0.05:
-                    self.kill(job.kind)
+            is_spared = job.attempts > 1 or self.killed.count(job.kind) >= 2 or self.chance.random() > 0.05
+            if job.kind in ("pull_file", "refresh", "watch") and not is_spared:
+                self.kill(job.kind)
         self.restart()
         return rig.is_idle()
 

@@ -11,7 +11,7 @@ from copylift.experiments.report import Readout
 from copylift.jobs.notices import tell
 from copylift.loop.gathered import explored_since
 from copylift.loop.round import Round, Wait
-from copylift.loop.watching import take_look
+from copylift.loop.watching import take_look, tell_verdict
 from copylift.store.database import take_turn
 
 HOLDOUT = "holdout"
@@ -92,6 +92,7 @@ def decide(this: Round) -> Wait | None:
                 return Wait(readout.sentence + (later if unplanned else ""), readout.wait_until)
             if readout.verdict == "keep":
                 lifecycle.discard(connection, this.key, readout)
+                tell_verdict(connection, readout)
             elif wait := _ship(connection, this, readout):
                 return wait
         this.finish(

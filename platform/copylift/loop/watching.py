@@ -93,6 +93,11 @@ def _conclude(connection: sa.Connection, experiment: Experiment, readout: Readou
         if readout.verdict == "ship":  # the round tells of that, as it knows whether a person must approve
             return
         lifecycle.discard(connection, key, readout)
+    tell_verdict(connection, readout)
+
+
+def tell_verdict(connection: sa.Connection, readout: Readout) -> None:
+    key = readout.key
     tell(connection, "verdict", f"{key} {readout.verdict}", f"The test {key} has a verdict", readout.sentence)
 
 
