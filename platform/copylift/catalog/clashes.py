@@ -32,7 +32,7 @@ def with_clashes(
         read_frame(connection, query.where(among(products.c.product_id, {one[1] for one in passed}))).rows()
     )
     holders: dict[str, dict[str, str]] = {}
-    for text, key, title in _stored(connection, {one[2] for one in passed}).iter_rows():
+    for text, key, title in read_holders(connection, {one[2] for one in passed}).iter_rows():
         holders.setdefault(text.casefold(), {})[key] = title.casefold()
     for row, key, text in passed:
         taken, title = holders.setdefault(text.casefold(), {}), long_titles[key].casefold()
@@ -43,7 +43,7 @@ def with_clashes(
     return findings
 
 
-def _stored(connection: sa.Connection, texts: set[str]) -> pl.DataFrame:
+def read_holders(connection: sa.Connection, texts: set[str]) -> pl.DataFrame:
     own = copy_versions.c
     wanted = sa.select(sa.func.lower(sa.func.unnest(id_array(texts))))
     query = (

@@ -22,6 +22,10 @@ _TAG = rf"/?(?:{f'{_BLOCKS},{_INLINE}'.replace(',', '|')})(?:\s*/?>|\s+[\w-]+=)"
 _MARKUP = re.compile(rf"<(?:{_TAG}|!--)|&(?:[a-z]{{2,8}}[0-9]{{0,2}}|#[0-9]+|#x[0-9a-f]+);", re.IGNORECASE)
 _ESCAPED_TAG = re.compile(rf"&lt;/?(?:{_BLOCKS.replace(',', '|')})\s*/?&gt;", re.IGNORECASE)
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff\ufffe\uffff]")
+_LINK = re.compile(
+    r"(?:https?:|www\.)\S*|\S*@\S+|\S+\.(?:com|net|org|shop|store|cn|co|de|in)\b\S*", re.IGNORECASE
+)
+_EMOJI = re.compile("[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\ufe0f\u200d]")
 
 # Shops run `[shortcodes]` and `{{directives}}`, and their importers take a backslash for an escape.
 _ACTIVE = str.maketrans({letter: f"&#{ord(letter)};" for letter in "[]{}\\"})
@@ -39,6 +43,10 @@ def tidy(text: str) -> str:
 
 def one_line(text: str) -> str:
     return tidy(text).replace("\n", " ")
+
+
+def without_links_and_emoji(text: str) -> str:
+    return _EMOJI.sub("", _LINK.sub("", text))
 
 
 def is_html(text: str) -> bool:

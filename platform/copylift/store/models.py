@@ -20,7 +20,9 @@ from copylift.store.model_store import ModelStore, stays_inside
 from copylift.store.schema.models import models
 from copylift.store.workspace import Workspace
 
-Kind = Literal["writer", "uplift", "artwork", "titles", "keywords"]
+Kind = Literal[
+    "writer", "uplift", "artwork", "titles mm-gan", "titles t5", "keywords t5", "keywords cross-gru"
+]
 DRAFT = ".draft"
 LESSONS = "lessons.parquet"
 """In a writer's folder: at least `product_id, source, text` of what it learnt from."""

@@ -15,12 +15,14 @@ from copylift_services.cli import (
     events,
     experiments,
     facts,
+    keywords,
     lineage,
     loop,
     review,
     running,
     serving,
     shop,
+    titles,
     uplift,
     worker,
     writing,
@@ -48,6 +50,8 @@ app.add_typer(loop.loop, name="loop")
 app.add_typer(uplift.commands, name="uplift")
 app.add_typer(writing.writer, name="writer")
 app.add_typer(writing.commands)
+app.add_typer(titles.titles, name="titles")
+app.add_typer(keywords.keywords, name="keywords")
 app.add_typer(artwork.artwork, name="artwork")
 app.add_typer(checks.commands)
 app.add_typer(review.review, name="review")

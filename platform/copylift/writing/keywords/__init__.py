@@ -1,0 +1,1 @@
+"""Copy from a set of keywords."""

@@ -1,0 +1,1 @@
+"""Short titles for small screens."""
