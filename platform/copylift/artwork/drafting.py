@@ -11,7 +11,7 @@ from copylift.artwork.captions import caption_of
 from copylift.artwork.drawing import Studio, mixed
 from copylift.artwork.uploads import find_products, no_such_product
 from copylift.artwork.versions import Added, Version, store_versions
-from copylift.catalog.candidates import SPELLINGS
+from copylift.catalog.candidates import ID_SPELLINGS, TEXT_SPELLINGS
 from copylift.catalog.copy import read_copy
 from copylift.catalog.products import read_products
 from copylift.errors import InputError, NotReadyError
@@ -21,6 +21,7 @@ from copylift.files.values import as_text
 from copylift.store.schema.catalog import copy_versions, products
 from copylift.store.workspace import Workspace
 
+SPELLINGS = {"product_id": ID_SPELLINGS, "text": (*TEXT_SPELLINGS["description"], "short title")}
 IMAGES_AT_ONCE = 256
 
 

@@ -69,7 +69,8 @@ def train_artwork(
         images = lessons["images"].permute(0, 3, 1, 2)
         job = Job(shape, images, lessons["sentences"], lessons["image_of"], steps, seed)
         show = partial(save_sheet, sheet, notes.pop("shown"), lessons["shown"])
-        train_generator(job, run / KEPT / GENERATOR, run / CHECKPOINT, show, workspace.progress)
+        processes = workspace.settings.training_processes
+        train_generator(job, run / KEPT / GENERATOR, run / CHECKPOINT, show, workspace.progress, processes)
         report = {**asdict(shape), "steps": steps, "seed": seed, **notes}
         with drafting(workspace) as draft, workspace.engine.begin() as connection:
             shutil.copytree(run / KEPT, draft, dirs_exist_ok=True)

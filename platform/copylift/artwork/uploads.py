@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from copylift.artwork.screening import BLANK, BLANK_SIDE, is_blank
 from copylift.artwork.versions import Added, Version, store_versions
-from copylift.catalog.candidates import SPELLINGS
+from copylift.catalog.candidates import ID_SPELLINGS
 from copylift.catalog.products import own_ids, read_products
 from copylift.checks.findings import Finding
 from copylift.errors import InputError
@@ -49,7 +49,7 @@ def add_file(
     workspace: Workspace, path: Path, *, generated: bool = False, column_map: Mapping[str, str] | None = None
 ) -> AddedFromFile:
     """Rows of `product_id, image`. A stopped run keeps what it added, and a second adds only the rest."""
-    aliases = {"product_id": SPELLINGS["product_id"], "image": IMAGE_SPELLINGS}
+    aliases = {"product_id": ID_SPELLINGS, "image": IMAGE_SPELLINGS}
     table = open_table(path, required=("product_id", "image"), aliases=aliases, column_map=column_map)
     versions: list[Version] = []
     with Rejects(path) as rejects:
