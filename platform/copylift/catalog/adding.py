@@ -84,7 +84,9 @@ def _add_images(
     marks = generated_marks(connection, images["text"])
     if unknown := set(images["text"]) - marks.keys():
         raise InputError(f"No image is stored as {min(unknown)[:80]!r}. `copylift artwork add` stores one.")
-    drawn = pl.col("text").replace_strict(marks, return_dtype=pl.Boolean) & (origin in WRITTEN_ELSEWHERE)
+    drawn = pl.Series(
+        [marks[one] and origin in WRITTEN_ELSEWHERE for one in images["text"]], dtype=pl.Boolean
+    )
     add_versions(connection, images.filter(drawn), "generated", model_id, "artwork")
     add_versions(connection, images.filter(~drawn), origin, model_id, "artwork")
 

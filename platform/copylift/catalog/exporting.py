@@ -92,8 +92,8 @@ def export_copy(
     max_age = timedelta(hours=max_age_hours)
     with workspace.engine.connect() as connection, explaining_write_errors(out):
         take_turn(connection, "import catalog")
-        writer = _choose_writer(connection, format_name, out)
-        _check_request(connection, copy_set, product_ids, "description")
+        writer = choose_writer(connection, format_name, out)
+        check_request(connection, copy_set, product_ids, "description")
         record = exports.insert().values(format=writer.format, copy_set=copy_set, path=path_text(out))
         export_id = connection.execute(record.returning(exports.c.export_id)).scalar_one()
         replacing = writer.format if writer.replaces_last_file else None
@@ -189,7 +189,7 @@ class _Run:
             )
 
 
-def _choose_writer(connection: sa.Connection, format_name: str | None, out: Path) -> Writer:
+def choose_writer(connection: sa.Connection, format_name: str | None, out: Path) -> Writer:
     stored = sorted(connection.scalars(sa.select(products.c.format).distinct()))
     if not stored:
         raise NotReadyError("There is no catalog yet. Run `copylift import catalog FILE` first.")
@@ -206,7 +206,7 @@ def _choose_writer(connection: sa.Connection, format_name: str | None, out: Path
     return writer(out.suffix.lower())
 
 
-def _check_request(
+def check_request(
     connection: sa.Connection, copy_set: str | None, product_ids: Collection[str] | None, field: str
 ) -> None:
     names = connection.scalars(sa.select(copy_sets.c.name).order_by(copy_sets.c.created_at.desc())).all()

@@ -8,7 +8,7 @@ ClaimKind = Literal[
     "medical", "eco", "protection", "quality", "guarantee", "superlative", "price", "delivery"
 ]
 FormKind = Literal["length", "language", "repetition", "cut-off", "broken", "damage", "markup", "near-copy"]
-Kind = FactKind | ClaimKind | FormKind | Literal["banned", "required", "dropped", "product"]
+Kind = FactKind | ClaimKind | FormKind | Literal["banned", "required", "dropped", "indistinct", "product"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from copylift.errors import InputError
 MOST_CHARACTERS = 5000
 MOST_PHRASES = 5000
 LONGEST_PHRASE = 200
+TITLE_WIDTHS = range(6, 151)
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
@@ -25,6 +26,8 @@ class Policy:
     """Phrases that the shop stands behind for every product, such as "free returns"."""
     fewest_words: int = 4
     most_characters: int = MOST_CHARACTERS
+    title_width: int = 30
+    """Of a short title, in the columns of a Latin letter."""
 
     def __post_init__(self) -> None:
         for name in ("banned", "required", "proven"):
@@ -34,6 +37,8 @@ class Policy:
                 f"No text could have {self.fewest_words:,} words and at most {self.most_characters:,} "
                 f"characters. Ask for 1 word or more, and for {MOST_CHARACTERS:,} characters or fewer."
             )
+        if self.title_width not in TITLE_WIDTHS:
+            raise InputError(f"A short title's width is from {TITLE_WIDTHS[0]} to {TITLE_WIDTHS[-1]}.")
         for phrase in self.required:
             if banned := next(find_phrases(self.banned, phrase), None):
                 raise InputError(f"'{phrase}' is required, but '{banned[0]}' is banned. Drop one of the two.")

@@ -16,6 +16,7 @@ from copylift.catalog.importing import load_catalog
 from copylift.catalog.products import Product, read_products
 from copylift.catalog.queue import Selection
 from copylift.catalog.review import decide_all
+from copylift.checks.title_words import Title
 from copylift.events.loading import load_events
 from copylift.events.rollups import refreshed
 from copylift.experiments import lifecycle
@@ -26,6 +27,7 @@ from copylift.serving.storefront import Storefront
 from copylift.simulation.catalog import generate_catalog
 from copylift.simulation.shop import CASUAL, DAY, KEEN, KEEN_EVERY, OPENING, TWO_UNITS
 from copylift.store.workspace import Workspace
+from copylift.writing.shortening import shorten
 
 LISTED = 6
 """Products on the page that each visit begins with."""
@@ -35,7 +37,7 @@ EASY_LENGTH, EACH_CHARACTER, OWN_APPEAL = 15, 0.04, 0.1
 """On the log of the chance to be opened: the cost of each character past a length, and a title's own part."""
 DISAPPOINTED = 0.2
 """The share of a title's gain in views that it loses again in sales for each view."""
-TEST_DAYS, WINDOW_DAYS = 6, 1
+TEST_DAYS, WINDOW_DAYS, WIDTH = 6, 1, 20
 
 Choose = Callable[[pl.DataFrame], pl.DataFrame]
 
@@ -134,13 +136,13 @@ def run_title_test(
     *,
     no_effect: bool = False,
 ) -> TitleTrial:
-    """Offer short titles, approve them, and test them until the verdict. A workspace without products gets some."""
+    """Offer short titles, approve them, and test them to a verdict. An empty workspace gets products."""
     with workspace.engine.connect() as connection:
         products = read_products(connection)
     if not products:
         load_catalog(workspace, generate_catalog(60, seed), "simulated shop")
         return run_title_test(workspace, key, visitors, seed, no_effect=no_effect)
-    rows = [(product.product_id, _shortened(product.title)) for product in products]
+    rows = [(one.product_id, shorten(Title(one.title, one.facts().pairs), WIDTH)) for one in products]
     with refreshed(workspace) as connection:
         add_copy(
             connection, pl.DataFrame(rows, ["product_id", "text"], orient="row"), "generated", "short_title"
@@ -160,9 +162,3 @@ def run_title_test(
     challenger = pl.concat([new, live]).unique("product_id", keep="first")
     true_lift = shop.true_sales(challenger) / shop.true_sales(live) - 1
     return TitleTrial(read_out(workspace, key, OPENING + len(days) * DAY), true_lift)
-
-
-def _shortened(title: str) -> str:
-    """A generated title is a range, a colour, a material and a thing. The material goes."""
-    words = title.split()
-    return " ".join([*words[:2], *words[3:]]) if len(words) > 3 else title

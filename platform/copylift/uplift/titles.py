@@ -14,13 +14,13 @@ from copylift.uplift.scoring import Scorer
 
 MEANING = (
     "over_live is the model's guess at sales for each view, against the title now listed, from how the same "
-    "words did in the texts that it was trained on. It has seen no listing, and does not say which title gets a "
-    "page opened. Use it to choose what to test; only the test measures."
+    "words did in the texts that it was trained on. It has seen no listing, and does not say which title "
+    "gets a page opened. Use it to choose what to test; only the test measures."
 )
 
 
 def score_short_titles(workspace: Workspace, product_ids: Collection[str] | None = None) -> pl.DataFrame:
-    """`product_id, copy_id, state, text, over_live` of those that wait or are approved, each product's best first.
+    """`product_id, copy_id, state, text, over_live` of those that wait or are approved, the best first.
 
     There is no interval, since the model's holds only for the kind of text that it was trained on.
     """

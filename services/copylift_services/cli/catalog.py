@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from copylift_services.cli import console
+from copylift_services.cli.options import FieldChoice, FieldOption
 
 if TYPE_CHECKING:
     from copylift.catalog.exporting import ExportReport
     from copylift.catalog.importing import CatalogReport
+    from copylift.catalog.listing_exports import ListingExport
 
 imports = typer.Typer()
 commands = typer.Typer()
@@ -68,12 +70,33 @@ def export(
     max_age: Annotated[
         float, typer.Option(metavar="HOURS", help="How recently a product must have been imported.")
     ] = 24,
+    field: FieldOption = FieldChoice.description,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Link images on this public address of `serve`.")
+    ] = None,
+    drawn: Annotated[bool, typer.Option("--drawn", help="The drawn images, in place of the others.")] = False,
     dry_run: DryRunOption = False,
     as_json: console.JsonOption = False,
 ) -> None:
     """Write copy as a file for the shop's importer, with the file that restores the earlier copy."""
     from copylift.catalog.exporting import export_copy
+    from copylift.catalog.listing_exports import export_listing_copy
 
+    if field != FieldChoice.description or server or drawn:
+        with console.workspace() as workspace:
+            listed = export_listing_copy(
+                workspace,
+                out,
+                field,
+                format_name=format_name,
+                copy_set=copy_set,
+                product_ids=product,
+                server=server,
+                drawn=drawn,
+                dry_run=dry_run,
+            )
+        console.emit(listed, as_json, "\n".join(_listing_lines(listed)))
+        return
     with console.workspace() as workspace:
         report = export_copy(
             workspace,
@@ -85,6 +108,17 @@ def export(
             dry_run=dry_run,
         )
     console.emit(report, as_json, "\n".join(_export_lines(report)))
+
+
+def _listing_lines(report: "ListingExport") -> Iterator[str]:
+    if report.dry_run:
+        yield "Dry run: nothing was written."
+    yield f"Products in {report.file} ({report.format}): {report.products:,}. Their holdout of this field ends."
+    if report.images:
+        yield f"The images are in {report.images}."
+    if report.format == "merchant":
+        yield "Add the file as a supplemental data source of its own. Removing that takes it back."
+    yield from (f"Left out, since {cause}: {count:,}." for cause, count in report.left_out.items())
 
 
 def _export_lines(report: "ExportReport") -> Iterator[str]:

@@ -115,7 +115,9 @@ def rules(
     drop: Annotated[list[str] | None, _phrases("Take this off its list")] = None,
     fewest_words: Annotated[int | None, typer.Option(help="In a description.")] = None,
     most_characters: Annotated[int | None, typer.Option(help="In a description.")] = None,
-    title_width: Annotated[int | None, typer.Option(help="Of a short title; a Chinese character takes 2.")] = None,
+    title_width: Annotated[
+        int | None, typer.Option(help="Of a short title; a Chinese character takes 2.")
+    ] = None,
     by: ByOption = None,
     dry_run: DryRunOption = False,
     as_json: console.JsonOption = False,
@@ -124,7 +126,9 @@ def rules(
     from copylift.catalog.rules import RuleChange, change_rules, read_phrases
 
     banned = [*(ban or ()), *(read_phrases(ban_file) if ban_file else ())]
-    change = RuleChange(banned, require or (), prove or (), drop or (), fewest_words, most_characters, title_width)
+    change = RuleChange(
+        banned, require or (), prove or (), drop or (), fewest_words, most_characters, title_width
+    )
     with console.workspace() as workspace, workspace.engine.connect() as connection:
         policy, outcome = change_rules(connection, change, whoever(by), workspace.progress, workspace.spread)
         if not dry_run:

@@ -46,8 +46,8 @@ def add(
     console.emit({"items": items}, as_json, "\n\n".join("\n".join(item_lines(item)) for item in items))
 
 
-@commands.command()
-def test(
+@commands.command("test")
+def make_test(
     key: str,
     field: FieldOption = FieldChoice.description,
     variants: Annotated[int, typer.Option(help="Arms beside the live copy, each with other versions.")] = 1,
@@ -120,7 +120,7 @@ def winners(
 def score_titles(
     product: ProductOption = None, out: TableOption = None, as_json: console.JsonOption = False
 ) -> None:
-    """Score the short titles that wait or are approved, by the uplift model. It is a guess, and no measurement."""
+    """Score the short titles in review by the uplift model. That is a guess, and no measurement."""
     from copylift.uplift.titles import MEANING, score_short_titles
 
     with console.workspace() as workspace:

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 from copylift_services.doctor.calls import BrokenLinkError, call
 
 _URL_LETTERS = "%/:?&=#+,;@[]"
+_DESCRIPTION = "[data-copylift]:not([data-copylift=''], [data-copylift-field=short_title], [data-copylift-field=artwork])"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def read_page(url: str) -> Page:
         raise BrokenLinkError(
             "The page shows a secret key to everybody. Revoke it now, and use a public one."
         )
-    marked = document.css_first("[data-copylift]:not([data-copylift=''])")
+    marked = document.css_first(_DESCRIPTION)
     if marked is None:
         raise BrokenLinkError(
             'No element of the page names its product. Add data-copylift="ID" to the description.'

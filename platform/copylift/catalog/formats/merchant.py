@@ -192,6 +192,10 @@ def with_earlier_words(fields: Mapping[str, Any], earlier: Mapping[str, Any], ma
     return {"items": [known.get(key, [key, markup or None, None]) for key, *_ in fields["items"]]}
 
 
+def item_ids(product_id: str, format_name: str, shop_fields: Mapping[str, Any]) -> list[str]:
+    return [key for key, *_ in shop_fields["items"]] if format_name == MerchantWriter.format else [product_id]
+
+
 def _items(change: Change) -> Sequence[Sequence[str | None]]:
     """Each item's id, description and structured description, as last imported."""
     if change.format == MerchantWriter.format:
