@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cache
-from http.client import HTTPConnection, HTTPException, HTTPResponse
+from http.client import HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -111,6 +111,8 @@ def _read(response: HTTPResponse) -> bytes | str:
     content = response.read(limits.IMAGE_BYTES + 1)
     if len(content) > limits.IMAGE_BYTES:
         raise too_large()
+    if response.length:  # still owed
+        raise IncompleteRead(content)
     return content
 
 

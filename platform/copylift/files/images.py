@@ -3,7 +3,9 @@
 import hashlib
 import io
 import struct
-from contextlib import suppress
+import threading
+import warnings
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
@@ -23,6 +25,10 @@ XMP = (
     "</rdf:Description></rdf:RDF></x:xmpmeta>"
 )
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, IndexError, struct.error)
+LARGE_PIXELS = 16_000_000
+_ONE_LARGE_AT_A_TIME = threading.Lock()  # each takes hundreds of megabytes
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
 
 
 class ImageError(InputError):
@@ -96,10 +102,11 @@ def _decode(content: bytes, longest_side: int | None) -> tuple[Image.Image, bool
         if longest_side and (scale := 2 * longest_side / max(image.size)) < 1:
             # A JPEG can be decoded at a fraction of its size, in a fraction of the time.
             image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
-        image.load()
-        marked = "trainedalgorithmicmedia" in str(image.info.get("xmp")).lower()
-        ImageOps.exif_transpose(image, in_place=True)
-        return _in_srgb(image, longest_side), marked
+        with _ONE_LARGE_AT_A_TIME if image.width * image.height > LARGE_PIXELS else nullcontext():
+            image.load()
+            marked = "trainedalgorithmicmedia" in str(image.info.get("xmp")).lower()
+            ImageOps.exif_transpose(image, in_place=True)
+            return _in_srgb(image, longest_side), marked
     except Image.DecompressionBombError:
         raise ImageError(
             f"has more than {limits.IMAGE_PIXELS // 10**6} megapixels; save it smaller"
