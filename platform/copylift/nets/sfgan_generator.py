@@ -45,18 +45,6 @@ class JointAttention(nn.Module):
         return weighed
 
 
-class DoublingConvolution(nn.Conv2d):
-    """Doubles the side and convolves by 3×3, as one transposed convolution with 4/9 of the arithmetic."""
-
-    def __init__(self, before: int, after: int) -> None:
-        super().__init__(before, after, 3, bias=False)
-
-    def forward(self, input: Tensor) -> Tensor:
-        padded = functional.pad(self.weight.transpose(0, 1).flip(2, 3), (1, 1, 1, 1))
-        rows = padded[:, :, 1:] + padded[:, :, :-1]
-        return functional.conv_transpose2d(input, rows[..., 1:] + rows[..., :-1], stride=2, padding=1)
-
-
 class Fusion(nn.Module):
     """A residual block that doubles the side."""
 
@@ -64,11 +52,13 @@ class Fusion(nn.Module):
         super().__init__()
         self.shortcut = nn.Conv2d(before, after, 1)
         self.attention = JointAttention(before)
-        self.first_affine, self.first = Affine(before), DoublingConvolution(before, after)
+        self.first_affine, self.first = Affine(before), nn.Conv2d(before, after, 3, padding=1, bias=False)
         self.second_affine, self.second = Affine(after), nn.Conv2d(after, after, 3, padding=1)
 
     def forward(self, features: Tensor, condition: Tensor) -> Tensor:
-        change = self.first(self.attention(self.first_affine(features, condition).relu(), condition))
+        # Attention comes before the doubling, where it costs half. A leaky ReLU is slow in a CPU's bfloat16.
+        attended = self.attention(self.first_affine(features, condition).relu(), condition)
+        change = self.first(doubled(attended))
         change = self.second(self.second_affine(change, condition).relu())
         fused: Tensor = change + doubled(self.shortcut(features))
         return fused
