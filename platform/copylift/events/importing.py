@@ -18,7 +18,7 @@ from copylift.events.times import Clock, DateOrder
 from copylift.events.turns import KIND
 from copylift.files.rejects import Rejects
 from copylift.files.streams import path_text
-from copylift.files.tables import open_table
+from copylift.files.tables import Table, open_table
 from copylift.store.imports import OpenImport, importing
 from copylift.store.schema.events import event_queries
 from copylift.store.workspace import Workspace
@@ -37,18 +37,23 @@ class Options:
     rejects_path: Path | None = None
 
 
+def open_events(path: Path, column_map: Mapping[str, str] | None = None) -> tuple[str, Table]:
+    """The file's format, and its columns as that format names them."""
+    table = open_table(path)
+    origin = next((name for name, reader in FORMATS.items() if reader.recognizes(table)), "plain")
+    if {"event_id", "product_id"} & set(column_map or ()):  # only the plain table has these
+        origin = "plain"
+    return origin, FORMATS[origin].expect(table, column_map)
+
+
 def import_events(
     workspace: Workspace,
     path: Path,
     options: Options = Options(),
     column_map: Mapping[str, str] | None = None,
 ) -> ImportReport:
-    table = open_table(path)
-    origin = next((name for name, reader in FORMATS.items() if reader.recognizes(table)), "plain")
-    if {"event_id", "product_id"} & set(column_map or ()):  # only the plain table has these
-        origin = "plain"
+    origin, table = open_events(path, column_map)
     reader = FORMATS[origin]
-    table = reader.expect(table, column_map)
     with importing(workspace, KIND, path_text(path), dry_run=options.dry_run) as opened:
         clock = _clock(opened, path_text(path), options, "UTC" if origin == "segment" else None)
         if reader.TIMESTAMP in table.columns:

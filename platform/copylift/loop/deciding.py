@@ -12,6 +12,7 @@ from copylift.jobs.notices import tell
 from copylift.loop.gathered import explored_since
 from copylift.loop.round import Round, Wait
 from copylift.loop.watching import take_look, tell_verdict
+from copylift.settings import Settings
 from copylift.store.database import take_turn
 
 HOLDOUT = "holdout"
@@ -65,17 +66,20 @@ def _start_holdout(connection: sa.Connection, this: Round) -> None:
         for other in others
     ):
         return
-    plan = Plan(
-        key=HOLDOUT,
-        seed=f"{HOLDOUT} {settings.seed}",
+    lifecycle.create(connection, holdout_plan(settings, HOLDOUT, settings.holdout_share))
+    lifecycle.start(connection, HOLDOUT, at=this.now)
+
+
+def holdout_plan(settings: Settings, key: str, share: float) -> Plan:
+    return Plan(
+        key=key,
+        seed=f"{key} {settings.seed}",
         hypothesis="All that ships from now on sells more than the copy of today.",
         arms=[Arm(name="held_back"), Arm(name="shipped")],
         holdout=True,
-        coverage=settings.holdout_share,
+        coverage=share,
         window_days=settings.test_window_days,
     )
-    lifecycle.create(connection, plan)
-    lifecycle.start(connection, HOLDOUT, at=this.now)
 
 
 def decide(this: Round) -> Wait | None:

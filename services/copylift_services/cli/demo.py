@@ -1,9 +1,6 @@
-"""The demo, and the dashboard."""
+"""The demo."""
 
-import os
-import sys
 import textwrap
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -90,24 +87,3 @@ def _describe_round(past: "DemoRound") -> list[str]:
 
 def _shortened(text: str) -> str:
     return textwrap.shorten(text, 240)
-
-
-@commands.command()
-def dashboard(port: Annotated[int, typer.Option(min=1, max=65535)] = 8501) -> None:
-    """Open the dashboard, on this machine only."""
-    from copylift.store.workspace import open_workspace
-
-    with open_workspace():
-        pass  # a wrong setting should fail here, with a message, and not in the browser
-    options = {
-        "server.port": port,
-        "server.address": "127.0.0.1",
-        "server.headless": "true",
-        "server.fileWatcherType": "none",
-        "browser.gatherUsageStats": "false",
-        "client.toolbarMode": "minimal",
-    }
-    app = str(files("copylift_dashboards") / "app.py")
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    hosts = [f"--server.allowedHosts={host}" for host in ("localhost", "127.0.0.1")]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", app, *flags, *hosts])

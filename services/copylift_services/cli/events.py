@@ -112,21 +112,10 @@ def undo_import(
     import_id: Annotated[int, typer.Argument(metavar="NUMBER")], as_json: JsonOption = False
 ) -> None:
     """Take back an import of events, of a catalog or of counts."""
-    from copylift.store.imports import undoing
+    from copylift.tasks import shop_files
 
-    with workspace() as opened, undoing(opened, import_id) as (connection, kind):
-        if kind == "catalog":
-            from copylift.catalog.undo import undo_catalog_import
-
-            counts = undo_catalog_import(connection, import_id)
-        elif kind == "counts":
-            from copylift.uplift.counts import undo_counts_import
-
-            counts = undo_counts_import(connection, import_id)
-        else:
-            from copylift.events.removal import undo_events_import
-
-            counts = undo_events_import(connection, import_id)
+    with workspace() as opened:
+        kind, counts = shop_files.undo_import(opened, import_id)
     details = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
     emit(
         {"import_id": import_id, "kind": kind, **counts},

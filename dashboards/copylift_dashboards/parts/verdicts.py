@@ -1,0 +1,176 @@
+"""A test's readout in a manager's words. Pages and the shared report all draw from here."""
+
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from copylift.catalog.fields import LABELS
+from copylift.desk.results import leading, reported_lift
+from copylift.experiments.registry import Experiment
+from copylift.experiments.report import Readout, Slice
+from copylift.experiments.results import Result
+from copylift_dashboards.parts import blocks, figures
+from copylift_dashboards.parts.blocks import Tone
+from copylift_dashboards.parts.spans import Span
+
+GUARDRAILS = {"harmed": "harmed", "safe": "no harm", "undecided": "harm not ruled out"}
+
+
+def tags(test: Experiment) -> list[Markup]:
+    plan = test.plan
+    kind = "holdout" if plan.holdout else f"{LABELS[plan.field]}s" if plan.tests_copy else "your own change"
+    tone: Tone = "good" if test.status in ("running", "shipped") else "plain"
+    return [blocks.tag(test.status.replace("_", " "), tone), blocks.tag(kind)]
+
+
+def worth(readout: Readout) -> str:
+    """Such as "+8.1% sales per view, about +$12,300 a month"."""
+    if (result := leading(readout)) is None or result.lift is None:
+        return ""
+    lift = f"{figures.change(reported_lift(readout, result))} {figures.metric_label(result.metric).lower()}"
+    money = readout.money
+    return f"{lift}, about {figures.gain(money.amount, money.currency)} a month" if money else lift
+
+
+def headline(test: Experiment, readout: Readout) -> tuple[str, Tone]:
+    gained = f": {worth(readout)}" if worth(readout) else ""
+    control, verdict = test.plan.arm_names[0], readout.verdict
+    if test.status == "draft":
+        return "This test has not started", "plain"
+    if test.status == "shipped":
+        if verdict == "ship" and readout.winner == test.shipped_arm:
+            return f"“{test.shipped_arm}” has shipped{gained}", "good"
+        return f"“{test.shipped_arm}” was shipped without winning a test", "plain"
+    if test.status == "rolled_back":
+        return f"“{test.shipped_arm}” was shipped, and then rolled back", "plain"
+    if verdict == "withheld":
+        return "No verdict: the data have a fault", "bad"
+    if test.plan.holdout:
+        return _of_holdout(readout, gained)
+    if test.status == "discarded":
+        return f"Nothing shipped, and “{control}” stays", "plain"
+    if verdict == "ship":
+        return f"Yes, ship “{readout.winner}”{gained}", "good"
+    if verdict == "keep":
+        return f"No, keep “{control}”", "bad"
+    until = f" until about {figures.day(readout.wait_until)}" if readout.wait_until else " for more visitors"
+    return f"Not yet: wait{until}", "plain"
+
+
+def _of_holdout(readout: Readout, gained: str) -> tuple[str, Tone]:
+    if readout.verdict == "ship":
+        return f"Yes, it is earning{gained}", "good"
+    if readout.verdict == "keep":
+        return "No: what has shipped does not beat the copy from before", "bad"
+    return "Too early to say whether it is earning", "plain"
+
+
+def answer(test: Experiment, readout: Readout) -> Markup:
+    words, tone = headline(test, readout)
+    reasons = figures.in_page_terms(readout.sentence)
+    if test.status in ("shipped", "rolled_back", "discarded"):
+        reasons = f"The verdict at the time: {reasons}"
+    return blocks.answer(words, "" if test.status == "draft" else reasons, tone)
+
+
+def tiles(readout: Readout) -> Markup:
+    result, money, found = leading(readout), readout.money, []
+    if result:
+        ends = (
+            f"likely {figures.between(result.lift_interval)}" if result.lift_interval else "not enough data"
+        )
+        found.append(
+            (figures.metric_label(result.metric), figures.change(reported_lift(readout, result)), ends)
+        )
+    if money:
+        low, high = (figures.gain(end, money.currency) for end in money.interval)
+        found.append(
+            ("Revenue a month", figures.gain(money.amount, money.currency), f"likely {low} to {high}")
+        )
+    planned = f"of {readout.planned_visitors:,} planned" if readout.planned_visitors else "no planned size"
+    found.append(
+        ("Visitors counted", f"{readout.visitors:,}", f"{planned}; {readout.enrolled:,} have entered")
+    )
+    return blocks.tiles(found)
+
+
+def _tone(test: Experiment, result: Result) -> Tone:
+    if not (result.significant and result.effect):
+        return "plain"
+    return "good" if result.effect * test.plan.measured[result.metric].direction > 0 else "bad"
+
+
+def _arm(test: Experiment, result: Result) -> str:
+    return f" · {result.arm}" if len(test.plan.arms) > 2 else ""
+
+
+def metric_spans(test: Experiment, readout: Readout, currency: str | None) -> list[Span]:
+    roles = [
+        (result, "decides the test" * (result.metric == test.plan.primary)) for result in readout.results
+    ]
+    roles += [(one.result, f"guardrail: {GUARDRAILS[one.state]}") for one in readout.guardrails]
+    spans = []
+    for result, role in roles:
+        metric = test.plan.measured[result.metric]
+        before, after = (
+            figures.metric_value(value, metric, currency) for value in (result.control, result.treatment)
+        )
+        spans.append(
+            Span(
+                figures.metric_label(result.metric) + _arm(test, result),
+                " · ".join(filter(None, [f"{before} → {after}", role])),
+                reported_lift(readout, result),
+                result.lift_interval,
+                _tone(test, result),
+            )
+        )
+    return spans
+
+
+def slice_spans(test: Experiment, slices: Sequence[Slice]) -> list[Span]:
+    return [
+        Span(
+            one.value + _arm(test, result),
+            figures.counted(one.visitors, "visitor"),
+            result.lift,
+            result.lift_interval,
+            _tone(test, result),
+        )
+        for one in slices
+        for result in one.results
+    ]
+
+
+def breakdowns(readout: Readout) -> dict[str, list[Slice]]:
+    found: dict[str, list[Slice]] = {}
+    for one in readout.segments:
+        found.setdefault(one.dimension, []).append(one)
+    return found | ({"product category": readout.categories} if readout.categories else {})
+
+
+def health(readout: Readout) -> Iterator[tuple[Tone, str]]:
+    failed = {finding.check for finding in readout.health}
+    yield from (("bad", figures.in_page_terms(finding.message)) for finding in readout.health)
+    if not readout.enrolled:
+        yield "plain", "No visitor has entered yet, so there is nothing to check."
+        return
+    split = ", ".join(f"{count:,} in “{arm}”" for arm, count in readout.arms.items())
+    passed = {
+        "sample_ratio": f"Visitors are split as planned: {split}.",
+        "wrong_arm": "Every visitor was logged in the arm that they were given.",
+        "mixed_arms": "Nobody saw two arms.",
+        "stalled": "Views and orders have not stalled.",
+        "imbalance": "Nothing shows that the arms' visitors differed before the test.",
+    }
+    yield from (("good", words) for check, words in passed.items() if check not in failed)
+
+
+def method(readout: Readout) -> str:
+    until = f" The data reach {figures.moment(readout.data_until, readout.time_zone)} ({readout.time_zone})."
+    corrected = " The winner's lift is corrected for stopping on a high." if readout.corrected_lift else ""
+    return (
+        f"A visitor counts {figures.counted(readout.window_days, 'day')} after they enter, once their orders "
+        f"are in. The ranges allow for looking every day: a change that does nothing ships at most "
+        f"{figures.share(readout.false_ship_rate)} of the time.{corrected}"
+        f"{until if readout.data_until else ''}"
+    )

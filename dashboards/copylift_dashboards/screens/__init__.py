@@ -1,0 +1,1 @@
+"""The eight pages, and the sections of the longer ones."""

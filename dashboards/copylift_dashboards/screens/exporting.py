@@ -1,0 +1,64 @@
+"""Taking the live copy back to the shop."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from copylift.catalog.exporting import WRITERS
+from copylift.desk import uploads, work
+from copylift.desk.session import Desk
+from copylift_dashboards.parts import actions, figures, progress, tables
+from copylift_dashboards.parts.actions import typed
+from copylift_dashboards.parts.blocks import checks, draw, head, quiet, text
+
+FORMATS = {None: "As your catalog came"} | {name: writer.label for name, writer in WRITERS.items()}
+FIELDS = {"description": "Descriptions", "short_title": "Short titles"}
+
+
+def show(desk: Desk) -> None:
+    draw(
+        text(
+            "The script tag already shows what you have shipped. An export writes it into the shop for good."
+        ),
+        quiet(
+            "It needs a product export from the last 24 hours, so that it undoes none of your shop's edits. "
+            "Exported products leave the holdout."
+        ),
+    )
+    job = work.latest(desk, "export")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Of", list(FIELDS), 0, FIELDS.get, key="export field", width=180)
+        st.selectbox("For", list(FORMATS), 0, FORMATS.get, key="export format", width=240)
+        actions.button(
+            "Make the export",
+            lambda desk: uploads.export(desk, typed("export field"), typed("export format")),
+            type="primary",
+            disabled=bool(job and job.pending),
+        )
+    if not (progress.finished(job) and job and uploads.is_kept(job)):
+        return
+    report, when = job.result, figures.moment(job.finished_at, desk.shop.zone)
+    with st.container(border=True):
+        if report["trial"] is None:
+            draw(head("Nothing to export: the shop has this copy already"), quiet(when))
+            return
+        draw(head(f"New copy for {figures.counted(report['products'], 'product')}"), quiet(when))
+        _pair(desk, "First try one product.", "Download the trial", report["trial"])
+        for number, pair in enumerate(report["files"], 1):
+            part = f"part {number}" if len(report["files"]) > 1 else "the export"
+            _pair(
+                desk, f"Then import {figures.counted(pair['products'], 'product')}.", f"Download {part}", pair
+            )
+        draw(
+            checks(("plain", figures.in_page_terms(note)) for note in (*report["settings"], *report["notes"]))
+        )
+
+
+def _pair(desk: Desk, advice: str, label: str, pair: dict[str, Any]) -> None:
+    draw(text(advice))
+    with st.container(horizontal=True):
+        for words, path in ((label, pair["file"]), ("The file that takes it back", pair["restore"])):
+            kind = "secondary" if words == label else "tertiary"
+            tables.offer(words, partial(uploads.exported_file, desk, path), Path(path).name, kind)

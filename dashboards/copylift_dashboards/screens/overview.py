@@ -1,0 +1,209 @@
+"""Overview: is this earning money, and what needs me?"""
+
+import streamlit as st
+
+from copylift.desk import experiments, overview, results, work
+from copylift.desk.experiments import Seen
+from copylift.desk.overview import FirstSteps
+from copylift.desk.session import Desk
+from copylift.experiments.report import Readout
+from copylift.simulation.demo_record import has_demo
+from copylift_dashboards.parts import (
+    actions,
+    charts,
+    figures,
+    health,
+    progress,
+    spans,
+    state,
+    tables,
+    verdicts,
+)
+from copylift_dashboards.parts.blocks import answer, checks, draw, head, meter, quiet, section, tag, text
+from copylift_dashboards.screens.needs import find_needs
+
+MOST_SHOWN = 8
+
+
+def show(desk: Desk) -> None:
+    tests = experiments.find_tests(desk)
+    if not any(test.experiment.phases and not test.experiment.plan.holdout for test in tests):
+        st.title("Welcome to copylift", anchor=False)
+        _first_steps(desk, desk.recent(overview.read_first_steps))
+        _offer_demo(desk)
+        section("Data health")
+        health.show(desk)
+        return
+    st.title("Is this earning money?", anchor=False)
+    holdout = next((test for test in tests if test.experiment.plan.holdout and test.experiment.phases), None)
+    shipped = [test for test in tests if test.experiment.status == "shipped"]
+    _earnings(desk, holdout, shipped)
+    needs, running = st.columns(2, gap="large")
+    with needs:
+        section("What needs you")
+        _needs(desk, tests)
+    with running:
+        section("Running tests")
+        _running(desk, tests)
+    if holdout:
+        _cumulative(results.read_result(desk, holdout))
+    if shipped:
+        _shipped(desk, shipped[:MOST_SHOWN])
+    section("Data health")
+    health.show(desk)
+
+
+def _first_steps(desk: Desk, done: FirstSteps) -> None:
+    steps = [
+        (
+            done.products,
+            "Bring in your products",
+            "Upload your shop's export as it is.",
+            "data",
+            {"view": "Upload"},
+        ),
+        (
+            done.events,
+            "Connect views and orders",
+            "Put one script tag in your shop, or upload past events.",
+            "data",
+            {"view": "Script and keys"},
+        ),
+        (done.written, "Write new copy", "copylift drafts it from each product's own facts.", "review", {}),
+        (done.approved, "Approve what is fit to show", "Nothing reaches a shopper unapproved.", "review", {}),
+        (
+            False,
+            "Start a test",
+            "It tells you when to ship, and what that is worth.",
+            "experiments",
+            {"view": "New test"},
+        ),
+    ]
+    left = [step for step in steps if not step[0]]
+    more = f"{len(steps) - len(left)} of {len(steps)} steps to your first test are done."
+    draw(answer(f"Next: {left[0][1].lower()}", more, "good"))
+    for number, (is_done, title, how, page, where) in enumerate(steps, 1):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container():
+                draw(head(f"{number}. {title}", *([tag("✓ done", "good")] if is_done else [])), quiet(how))
+            state.link("Open", page, **where)
+
+
+def _offer_demo(desk: Desk) -> None:
+    if desk.is_demo:
+        return
+    section(
+        "Or see it work first",
+        "The demo runs two rounds on a simulated shop, apart from your data. It takes a few minutes, and "
+        "downloads two small models the first time.",
+    )
+    job = work.latest(desk, "demo")
+    progress.finished(job)
+    if job and job.pending:
+        return
+    if has_demo(desk.own.settings) and (job is None or job.state == "done"):
+        state.link("Open the demo", "overview", shop="demo")
+    else:
+        actions.button("Run the demo", overview.run_demo)
+
+
+def _earnings(desk: Desk, holdout: Seen | None, shipped: list[Seen]) -> None:
+    if holdout and shipped:
+        readout = results.read_result(desk, holdout)
+        words, tone = verdicts.headline(holdout.experiment, readout)
+        more = "All that has shipped, against visitors who are held back on the copy from before."
+        draw(
+            answer(
+                words,
+                figures.in_page_terms(readout.sentence) if readout.verdict == "withheld" else more,
+                tone,
+            )
+        )
+        if readout.enrolled:
+            draw(verdicts.tiles(readout))
+        return
+    if not shipped:
+        draw(
+            answer("Nothing has shipped yet", "Earnings show here once a test has a winner, and you ship it.")
+        )
+    else:
+        readout = results.read_result(desk, shipped[0])
+        won = readout.verdict == "ship" and verdicts.worth(readout)
+        words = f"The last winner measured {won}" if won else "What shipped last had not won a test"
+        more = f"Tests shipped so far: {len(shipped):,}. Only a holdout shows what they earn together."
+        draw(answer(words, more, "good" if won else "plain"))
+    if not desk.is_demo and not (holdout and holdout.experiment.status == "running"):
+        actions.confirm(
+            "Start a holdout",
+            "A few visitors go on seeing today's copy, so that all that ships later is measured against "
+            "it. It can start only while no test of copy is running.",
+            experiments.start_holdout,
+            done="The holdout has begun.",
+        )
+
+
+def _needs(desk: Desk, tests: list[Seen]) -> None:
+    needs = list(find_needs(desk, tests))
+    if not needs:
+        draw(checks([("good", "Nothing waits for you.")]))
+    for need in needs[:MOST_SHOWN]:
+        with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+            with st.container():
+                draw(text(need.words))
+            state.link(need.verb, need.page, **need.where)
+
+
+def _running(desk: Desk, tests: list[Seen]) -> None:
+    running = [
+        test for test in tests if test.experiment.status == "running" and not test.experiment.plan.holdout
+    ]
+    if not running:
+        draw(checks([("plain", "No test is running.")]))
+        state.link("Plan a test", "experiments", view="New test")
+    for test in running[:MOST_SHOWN]:
+        readout = results.read_result(desk, test)
+        planned = readout.planned_visitors
+        with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+            with st.container():
+                draw(
+                    head(test.key, verdicts.tags(test.experiment)[1]),
+                    *([meter(readout.visitors, planned)] if planned else []),
+                    quiet(verdicts.headline(test.experiment, readout)[0]),
+                )
+            state.link("Result", "result", test=test.key)
+
+
+def _cumulative(readout: Readout) -> None:
+    result = results.leading(readout)
+    if result and (looks := results.steps(readout, result.arm)):
+        section(
+            "Lift against the holdout",
+            f"{figures.metric_label(result.metric)}, over all visitors up to each day.",
+        )
+        charts.lift_over_time(looks, boundaries=False)
+        kept = ("day", "visitors", "lift", "low", "high")
+        tables.download("holdout", [{name: getattr(look, name) for name in kept} for look in looks])
+
+
+def _shipped(desk: Desk, shipped: list[Seen]) -> None:
+    rows = []
+    for test in shipped:
+        readout = results.read_result(desk, test)
+        if result := results.leading(readout):
+            money = (
+                readout.money
+                and f"about {figures.gain(readout.money.amount, readout.money.currency)} a month"
+            )
+            note = " · ".join(filter(None, [figures.metric_label(result.metric), money]))
+            tone = spans.tone_of(result.lift_interval) if readout.verdict != "ship" else "good"
+            rows.append(
+                spans.Span(test.key, note, results.reported_lift(readout, result), result.lift_interval, tone)
+            )
+    if rows:
+        section("What has shipped", "Each as its own test measured it.")
+        draw(spans.plot(rows))
+        spans.download("shipped", rows)
+
+
+if __name__ == "__main__":
+    show(state.current())
