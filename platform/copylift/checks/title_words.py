@@ -15,7 +15,7 @@ from copylift.checks.words import stem
 
 CHINESE = "\u3400-\u9fff"
 LONGEST_TITLE = 1000
-"""Characters. What comes later is not read."""
+"""Characters. What comes later is not read as words."""
 
 _PIECE = re.compile(rf"\d+(?:[.,]\d+)*|[{CHINESE}]|[^\W\d_{CHINESE}]+|%")
 _RUN = re.compile(rf"[{CHINESE}]+|[^\s{CHINESE},;|()\[\]【】，、；（）]+(?:(?<=\d),\d[^\s{CHINESE},]*)*|\S")  # noqa: RUF001
@@ -62,14 +62,14 @@ def _spelt(word: str) -> str:
 
 class Title:
     def __init__(self, text: str, attributes: Sequence[tuple[str, str]] = ()) -> None:
-        self.text, self._attributes = text[:LONGEST_TITLE], attributes
+        self.text, self._attributes = text, attributes
         self.spelling = spelling(self.text)
 
     @cached_property
     def words(self) -> list[Word]:
         words: list[Word] = []
         aside = False
-        for start, end in _spans(self.text):
+        for start, end in _spans(self.text[:LONGEST_TITLE]):
             key, role = _sense(self.text[start:end])
             if key.isspace():
                 aside = aside or (len(words) > 1 and self.text[start:end] not in "&+/")
@@ -80,6 +80,10 @@ class Title:
                 key, role = _sense(self.text[start:end])
             words.append(Word(start, end, key, role, aside))
         return words
+
+    def says(self, phrase: str) -> bool:
+        """Its words in order, in any case, singular or plural, and whatever qualifies them."""
+        return spelling(phrase).replace("_", " ") in self.spelling.replace("_", " ")
 
     def said(self, words: Sequence[Word]) -> str:
         return self.text[words[0].start : words[-1].end]

@@ -38,9 +38,9 @@ def find_breaches(text: str, title: Title, width: int, data: str = "") -> Iterat
         return
     if width_of(text) > width:
         yield Finding("length", f"is {width_of(text)} wide, and the shop's limit is {width}")
-    if title.brand and spelling(brand := title.said(title.brand)) not in short.spelling:
+    if title.brand and not short.says(brand := title.said(title.brand)):
         yield Finding("dropped", f"drops the brand '{brand}'")
-    if title.kinds and not any(kind.key in short.spelling for kind in title.kinds):
+    if title.kinds and not any(short.says(title.said([kind])) for kind in title.kinds):
         yield Finding("dropped", f"drops what the thing is: '{title.said(title.kinds[:1])}'")
     known = title.spelling + "".join(map(spelling, data.splitlines()))
     for word in short.words:

@@ -32,7 +32,8 @@ class Backbone:
         self._type = torch.bfloat16 if has_fast_bfloat16() else torch.float32
         trunk, last, width, self.side = _build(folder)
         self._trunk = trunk.to(self._device, self._type).eval()
-        self._tail = nn.Sequential(last, nn.Linear(width, FEATURES), nn.Tanh()).to(self._device).eval()
+        self._summary = nn.Linear(width, FEATURES)
+        self._tail = nn.Sequential(last, self._summary).to(self._device).eval()
         if tuned:
             self._tail.load_state_dict(load_file(tuned / WEIGHTS))
 
@@ -45,26 +46,40 @@ class Backbone:
 
     @torch.no_grad()
     def features(self, maps: Tensor) -> NDArray[np.float32]:
-        with self._precision():
-            return np.concatenate([self._tail(part).float().cpu().numpy() for part in maps.split(BATCH)])
+        features: NDArray[np.float32] = self._summary(self._through_last(maps)).cpu().numpy()
+        return features
 
     def tune(self, maps: Tensor, classes: Sequence[str], progress: Progress = silent) -> None:
         names, numbers = np.unique(np.array(classes), return_inverse=True)
-        wanted = torch.from_numpy(numbers).to(self._device)
-        head = nn.Linear(FEATURES, len(names)).to(self._device)
-        new = [*self._tail[1].parameters(), *head.parameters()]
-        groups = [{"params": self._tail[0].parameters(), "lr": TUNED_RATE}, {"params": new, "lr": NEW_RATE}]
-        optimizer = torch.optim.AdamW(groups, fused=True)
+        wanted, last = torch.from_numpy(numbers).to(self._device), self._tail[0]
+        head = nn.Linear(self._summary.in_features, len(names)).to(self._device)
+        groups = [{"params": last.parameters(), "lr": TUNED_RATE}, {"params": head.parameters()}]
+        optimizer = torch.optim.AdamW(groups, NEW_RATE, fused=True)
         batches = [batch for _ in range(PASSES) for batch in torch.randperm(len(maps)).split(BATCH)]
         rates = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
         for step, batch in enumerate(batches):
             progress("Tuning the image backbone on product class", step, len(batches))
             with self._precision():
-                loss = nn.functional.cross_entropy(head(self._tail(maps[batch])), wanted[batch])
+                loss = nn.functional.cross_entropy(head(last(maps[batch])), wanted[batch])
             loss.backward()
             optimizer.step()
             optimizer.zero_grad()
             rates.step()
+        self._summarise(self._through_last(maps))
+
+    @torch.no_grad()
+    def _through_last(self, maps: Tensor) -> Tensor:
+        with self._precision():
+            return torch.cat([self._tail[0](part).float() for part in maps.split(BATCH)])
+
+    @torch.no_grad()
+    def _summarise(self, wide: Tensor) -> None:
+        """Keep the principal components, so that a long file's features fit in memory."""
+        _, spreads, axes = torch.pca_lowrank(wide, min(FEATURES, *wide.shape))
+        # Halfway to white: the class must not drown the colour, nor noise either.
+        scales = (len(wide) / (spreads * spreads.mean()).clamp(min=1e-3)).sqrt() / 2
+        self._summary.weight.zero_()[: len(spreads)] = (axes * scales).T
+        self._summary.bias.copy_(-self._summary.weight @ wide.mean(0))
 
     def save(self, folder: Path) -> None:
         save_file(

@@ -1,6 +1,6 @@
 """What a sequence network reads and writes, as numbers.
 
-A token below `Vocabulary.writable` is a word of the vocabulary. One above is the source's item at that offset.
+A token below `Vocabulary.writable` is a word. One above is the source's item at that offset.
 """
 
 import re

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from copylift.checks.title_words import CHINESE, spelling
+from copylift.checks.title_words import CHINESE, Title
 
 _WORD = re.compile(rf"[{CHINESE}]|[^\W_{CHINESE}]+")
 ROUGES = ("rouge1", "rouge2", "rougeL")
@@ -43,7 +43,7 @@ def bleu(texts: Sequence[str], references: Sequence[str], order: int) -> float:
 
 
 def back_bleu(texts: Sequence[str], training_texts: Sequence[str]) -> float:
-    """The mean BLEU-2 of a training text, with all the written texts as its references. It grows with variety."""
+    """The mean BLEU-2 of a training text, with all the written texts as references. It measures variety."""
     from sacrebleu.metrics.bleu import BLEU
 
     references = [[text] for text in texts]
@@ -52,9 +52,8 @@ def back_bleu(texts: Sequence[str], training_texts: Sequence[str]) -> float:
 
 
 def unused(keywords: Sequence[str], text: str) -> list[str]:
-    """A keyword is used if its words come in order, in any case and in the singular or the plural."""
-    said = spelling(text).replace("_", " ")
-    return [keyword for keyword in keywords if spelling(keyword).replace("_", " ") not in said]
+    whole = Title(text)
+    return [keyword for keyword in keywords if not whole.says(keyword)]
 
 
 def share_used(keywords: Sequence[Sequence[str]], texts: Sequence[str]) -> float:

@@ -46,7 +46,7 @@ def offer_drafts(
     limit: int | None = None,
     pages: Iterable[Sequence[Product]] | None = None,
 ) -> Drafted:
-    """Each page is stored as it is written. `out` gets `product_id, title, text, available, problem, copy_id`."""
+    """Each page is stored as it is written. `out` gets the drafts, with their verdicts."""
     if out:
         check_writable(out)
     with workspace.engine.connect() as connection:

@@ -32,7 +32,7 @@ def train(
     column_map: MapOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn from texts with their keywords or, without a FILE, from the catalog. Winners and edits are added."""
+    """Learn from a FILE of texts or, without one, from the catalog. Winners and edits are added."""
     from copylift.files.tables import parse_column_map
     from copylift.writing.keywords.training import train_keywords
 
@@ -42,7 +42,7 @@ def train(
     lines = training_lines(report)
     if scores := report["scores"]:
         lines.append(
-            f"For {report['held_out']:,} held-out texts it uses {scores['keywords_used']:.1%} of the keywords, "
+            f"On {report['held_out']:,} held-out texts it uses {scores['keywords_used']:.1%} of keywords, "
             f"with a BLEU-4 of {scores['bleu4']:.1%}."
         )
     emit({"model_id": trained.model_id, **report}, as_json, "\n".join(lines))
@@ -61,7 +61,7 @@ def write(
     column_map: MapOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add a text to each row of a FILE or, without one, draft from the attributes of the catalog's products."""
+    """Add a text to each row of a FILE or, without one, draft from the catalog's attributes."""
     from copylift.files.tables import parse_column_map
     from copylift.writing.keywords.drafts import draft_from_attributes, draft_from_file
     from copylift.writing.keywords.file import write_file

@@ -39,7 +39,7 @@ def draft_from_file(
     limit: int | None = None,
     column_map: Mapping[str, str] | None = None,
 ) -> Drafted:
-    """From rows of `product_id, keywords`. A product's rows are one set. Without any, its attributes serve."""
+    """From rows of `product_id, keywords`. A product's rows are one set; a blank one takes its attributes."""
     table, writer = (
         open_keywords(path, ("product_id", "keywords"), column_map),
         KeywordWriter(workspace, name),

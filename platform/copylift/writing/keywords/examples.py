@@ -53,7 +53,7 @@ def open_keywords(
 def from_file(
     workspace: Workspace, path: Path, column_map: Mapping[str, str] | None
 ) -> tuple[list[Lesson], dict[str, object]]:
-    """With what was left out. A keyword that its text does not use is dropped, so that all are learnt as used."""
+    """With what was left out. A keyword that its text lacks is dropped, so that all get used."""
     table, chance = open_keywords(path, ("text",), column_map), Random(workspace.settings.seed)
     columns = [name for name in ("text", "keywords") if name in table.columns]
     rows = sample_rows(table, columns, workspace.settings.seed).sort(ROW)
@@ -88,8 +88,8 @@ def from_catalog(workspace: Workspace) -> list[Lesson]:
     lessons = catalog_lessons(products, workspace.settings.seed) + feedback
     if not lessons:
         raise NotReadyError(
-            "The catalog has no descriptions to learn from. Run `copylift import catalog FILE`, or give a FILE "
-            "of texts and their keywords."
+            "The catalog has no descriptions to learn from. Run `copylift import catalog FILE`, or give a "
+            "FILE of texts and their keywords."
         )
     return lessons
 

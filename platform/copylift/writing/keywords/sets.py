@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from random import Random
+
+import msgspec
 
 from copylift.catalog.text import one_line, without_links_and_emoji
 from copylift.checks.facts import Facts
@@ -18,7 +21,7 @@ MOST_DERIVED = 12
 LONGEST_TEXT = 400
 """The characters of a text that are learnt from."""
 
-_BETWEEN = re.compile(r'(?<!\d),|,(?!\d)|[;|\n，、；\[\]]|(?<![\d])"')  # noqa: RUF001
+_BETWEEN = re.compile(r"(?<!\d),|,(?!\d)|[;|\n，、；]")  # noqa: RUF001
 _DESCRIBING = re.compile(r"colou?r|material|fabric|pattern|fit\b|style|finish|颜色|材质|风格|图案")
 _AUDIENCE = re.compile(r"gender|ideal for")
 
@@ -33,6 +36,8 @@ def as_set(keywords: Iterable[str]) -> Keywords:
 
 def parse(cell: str | None) -> Keywords:
     """Between commas, semicolons, bars or lines. Chinese keywords may have only spaces between them."""
+    with suppress(msgspec.MsgspecError):  # a list in Parquet or JSON
+        return as_set(msgspec.json.decode(cell or "", type=list[str]))
     parts = _BETWEEN.split(cell or "")
     return as_set(parts[0].split() if len(parts) == 1 and is_chinese(parts[0]) else parts)
 
@@ -63,7 +68,7 @@ def as_prose(description: str) -> str:
 
 
 def keywords_in(text: str, chance: Random | None = None) -> Keywords:
-    """Every phrase that states a fact, or a writer would learn to invent. By chance, some are cut into words."""
+    """Every phrase that states a fact, or a writer would learn to invent. With `chance`, some are cut up."""
     return as_set(list(_found_in(text, chance))[:MOST_KEYWORDS])
 
 
@@ -89,7 +94,7 @@ def names_of(title: Title, facts: Facts) -> tuple[str, str]:
 
 
 def with_names(text: str, facts: Facts, chance: Random) -> tuple[str, Keywords]:
-    """A text and its keywords. Shops' texts seldom name brand and audience, as keywords do, so some are made to."""
+    """A text and its keywords. Keywords name brand and audience, so some texts are made to as well."""
     title, keywords = Title(facts.title, facts.pairs), list(keywords_in(text, chance))
     kinds = [re.escape(title.said([kind])) for kind in title.kinds[:1]]
     place = re.search(rf"(?i)\b{kinds[0]}s?\b(?=[,.]| (?:with|has|that)\b)", text) if kinds else None

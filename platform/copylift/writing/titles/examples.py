@@ -77,7 +77,7 @@ def from_catalog(workspace: Workspace, *, images: bool) -> Examples:
     products = [product for product in products if product.title.strip() and product.title not in taught]
     if not products and not feedback:
         raise NotReadyError(
-            "The catalog is empty. Run `copylift import catalog FILE`, or give a FILE of long and short titles."
+            "The catalog is empty. Run `copylift import catalog FILE`, or give a FILE of pairs."
         )
     shortened = [shorten(Title(product.title, product.facts().pairs), width) for product in products]
     return Examples(_pairs(workspace, products, shortened, ["rules"] * len(products), images) + feedback)

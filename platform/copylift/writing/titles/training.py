@@ -15,7 +15,7 @@ from copylift.store.workspace import Workspace
 from copylift.writing.choosing import hold_out, keep_writer, tune_t5
 from copylift.writing.metrics import rouge
 from copylift.writing.shortening import shorten
-from copylift.writing.titles.examples import Examples, Pair, from_catalog, from_file
+from copylift.writing.titles.examples import Pair, from_catalog, from_file
 from copylift.writing.titles.rows import read_maps
 from copylift.writing.titles.writer import MOST_TOKENS
 
@@ -55,7 +55,7 @@ def train_titles(
 
     with drafting(workspace) as folder:
         if name == "mm-gan" and any(pair.image for pair in pairs):
-            report |= add_images(workspace, examples, learnt, sources, folder)
+            report |= add_images(workspace, pairs, learnt, sources, folder)
         lessons, tests = [(sources[at], pairs[at].short_title) for at in learnt], [sources[at] for at in held]
         if name == "t5":
             report["steps"] = tune_t5(workspace, lessons, MOST_T5_EXAMPLES, folder)
@@ -76,14 +76,14 @@ def schedule_for(pairs: int, seed: int) -> "Schedule":
 
 
 def add_images(
-    workspace: Workspace, examples: Examples, learnt: Sequence[int], sources: list[Source], folder: Path
+    workspace: Workspace, pairs: Sequence[Pair], learnt: Sequence[int], sources: list[Source], folder: Path
 ) -> dict[str, Any]:
     """Tune the backbone on some of the `learnt` rows, save it, and give each source its image's features."""
     import torch
 
     from copylift.nets.backbone import Backbone
 
-    settings, pairs = workspace.settings, examples.pairs
+    settings = workspace.settings
     torch.manual_seed(settings.seed)
     backbone, reader = Backbone(settings.image_backbone), ImageReader.of(settings)
     chosen = set([at for at in dict.fromkeys(learnt) if pairs[at].image][:MOST_TUNING_IMAGES])
@@ -97,6 +97,8 @@ def add_images(
             classes = [_class_of(pairs[at]) for rows, _ in kept for at in rows]
             backbone.tune(torch.cat([maps for _, maps in kept]), classes, workspace.progress)
             batches = iter(kept)
+        elif is_tuning:  # none could be read, so there is nothing to tune on
+            break
         for rows, maps in batches:
             workspace.progress("Reading the images", done := done + len(rows), len(pairs))
             for at, features in zip(rows, backbone.features(maps), strict=True):
