@@ -38,7 +38,7 @@ THEME = {
     "baseRadius": "0.5rem",
     "headingFontSizes": ["1.75rem", "1.25rem", "1.05rem"],
     "headingFontWeights": [700, 650, 650],
-    "paddingTop": "3.5rem",
+    "paddingTop": "0.25rem",
     "showWidgetBorder": True,
     "light.primaryColor": "#1d5fd1",
     "light.secondaryBackgroundColor": "#f4f6f9",

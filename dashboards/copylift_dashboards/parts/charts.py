@@ -26,7 +26,13 @@ def lift_over_time(steps: Sequence[Step], *, boundaries: bool) -> None:
     up |= {"axis": {"format": PERCENT, "tickCount": 5}}
     names = [*lines] if boundaries else [LIFT, RANGE]
     colours = {"domain": names, "range": [BLUE, GREY, ORANGE] if boundaries else [BLUE, "#a9c7f5"]}
-    legend = {"orient": "top", "title": None}
+    legend = {
+        "orient": "top",
+        "title": None,
+        "symbolType": "stroke",
+        "symbolStrokeWidth": 4,
+        "symbolOpacity": 1,
+    }
 
     def layer(name: str, mark: Spec, **encoding: Any) -> Spec:
         colour = {"datum": name, "scale": colours, "legend": legend}
@@ -48,7 +54,7 @@ def lift_over_time(steps: Sequence[Step], *, boundaries: bool) -> None:
         band = {"type": "area", "opacity": 0.4} if len(steps) > 1 else {"type": "rule", "strokeWidth": 8}
         layers.insert(0, layer(RANGE, band, y=up | {"field": "low"}, y2={"field": "high"}))
     across = {"field": "day", "type": "temporal", "title": None, "scale": {"type": "utc"}}
-    across |= {"axis": {"format": "%e %b", "grid": False, "tickMinStep": 86_400_000, "tickCount": 6}}
+    across |= {"axis": {"format": "%e %b", "grid": False, "tickMinStep": 86_400_000, "tickCount": 5}}
     zero = {
         "data": {"values": [{}]},
         "mark": {"type": "rule", "color": GREY},

@@ -14,7 +14,7 @@ METRICS = {
     "sales_per_visitor": "Sales per visitor",
     "conversion": "Visitors who buy",
     "add_to_cart": "Visitors who add to cart",
-    "refund_rate": "Orders refunded",
+    "refund_rate": "Refund rate",
 }
 # The library's messages name commands and options. A page has other remedies.
 REMEDIES = {
@@ -29,6 +29,7 @@ REMEDIES = {
     r"Add or rename the column or, where the command takes it, use --map \S+": "Say below which is which.",
     r"Pass --dates dmy or --dates mdy": "Choose the order of dates, and import it again",
     r"Run `copylift shop set --time-zone .* pass --time-zone": "Choose their zone, and import it again",
+    r"use --format table or --format merchant": "export a table or a Merchant feed",
     r"Choose one with --format": "Choose one",
     r"runs `copylift loop resume`": "resumes it",
     r"with `copylift loop resume`": "with Resume",

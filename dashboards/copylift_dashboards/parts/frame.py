@@ -27,7 +27,7 @@ NO_WORKER = (
 
 def dress() -> None:
     # A Material icon in the tab would be fetched from Google.
-    st.set_page_config(page_title="copylift", page_icon=ICON, layout="wide")
+    st.set_page_config(page_title="copylift", page_icon=ICON, layout="wide", initial_sidebar_state=230)
     st.html(f"<style>{STYLE}</style>")
     st.logo(LOGO, size="large")
 

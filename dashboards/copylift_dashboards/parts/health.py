@@ -24,7 +24,7 @@ def _findings(desk: Desk, health: Health) -> Iterator[tuple[Tone, str]]:
         yield "bad", fault[1]
     for noun, last in (("view", linkage.last_view), ("order", linkage.last_order)):
         if last and desk.simulated:
-            yield "good", f"The last simulated {noun} is of {figures.day(last, desk.shop.zone)}."
+            yield "good", f"The last simulated {noun} was on {figures.day(last, desk.shop.zone)}."
         elif last:
             yield "bad" if health.silent else "good", f"The last {noun} was {figures.ago(last)}."
     since = f"since {figures.day(linkage.since)}"

@@ -19,8 +19,13 @@ Place = tuple[int, int]
 
 
 def compared(old: str, new: str, findings: Sequence[Finding] = ()) -> tuple[Markup, Markup]:
-    """The old text with what is gone struck out, and the new one with what is added or at fault."""
-    words = [list(re.finditer(r"\w+|[^\w\s]", text))[:MOST_WORDS] for text in (old, new)]
+    """The old text with what is gone struck out, and the new one with what is added or at fault.
+
+    Punctuation is not compared: a comma that is struck out reads as a semicolon.
+    """
+    words = [
+        list(re.finditer(r"[\u3040-\u9fff]|\w+(?:['’.,]\w+)*", text))[:MOST_WORDS] for text in (old, new)
+    ]
     matcher = SequenceMatcher(None, *([word[0].casefold() for word in side] for side in words))
     gone, added = [], []
     for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():

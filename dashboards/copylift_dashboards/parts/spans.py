@@ -8,6 +8,7 @@ from markupsafe import Markup
 from copylift_dashboards.parts import figures, tables
 from copylift_dashboards.parts.blocks import Tone, joined
 
+REACHES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2)
 WORDS: dict[Tone, str] = {"good": "▲ better", "bad": "▼ worse", "plain": "unclear"}
 
 
@@ -25,11 +26,12 @@ def tone_of(ends: tuple[float, float] | None) -> Tone:
 
 
 def plot(spans: Sequence[Span]) -> Markup:
-    reach = min(1.0, max((abs(end) for span in spans for end in span.ends or ()), default=0) * 1.05) or 0.1
+    widest = max((abs(end) for span in spans for end in span.ends or ()), default=0)
+    reach = next((reach for reach in REACHES if reach >= widest), REACHES[-1])
     scale = Markup(
         '<div class="span scale"><span></span><div class="ends quiet"><span>{}</span><span>no change</span>'
         "<span>{}</span></div></div>"
-    ).format(figures.change(-reach), figures.change(reach))
+    ).format(f"−{reach:.0%}", f"+{reach:.0%}")
     return Markup('<div class="spans">{}{}</div>').format(joined(_row(span, reach) for span in spans), scale)
 
 

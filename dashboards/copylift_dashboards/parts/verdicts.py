@@ -68,9 +68,23 @@ def _of_holdout(readout: Readout, gained: str) -> tuple[str, Tone]:
 def answer(test: Experiment, readout: Readout) -> Markup:
     words, tone = headline(test, readout)
     reasons = figures.in_page_terms(readout.sentence)
-    if test.status in ("shipped", "rolled_back", "discarded"):
+    if readout.verdict == "ship":
+        reasons = _why_ship(readout)
+    elif test.status in ("shipped", "rolled_back", "discarded"):
         reasons = f"The verdict at the time: {reasons}"
     return blocks.answer(words, "" if test.status == "draft" else reasons, tone)
+
+
+def _why_ship(readout: Readout) -> str:
+    """The library's sentence would repeat the headline and the tiles."""
+    guards = [one for one in readout.guardrails if one.result.arm == readout.winner]
+    open_ones = [
+        figures.metric_label(one.result.metric).lower() for one in guards if one.state == "undecided"
+    ]
+    words = f"Over {readout.visitors:,} visitors, the lift is too large to be chance."
+    if open_ones:
+        return f"{words} Harm to {' and '.join(open_ones)} is neither shown nor ruled out."
+    return f"{words} No guardrail is harmed." if guards else words
 
 
 def tiles(readout: Readout) -> Markup:

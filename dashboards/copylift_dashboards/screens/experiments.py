@@ -15,7 +15,7 @@ PAGE = 8
 
 
 def show(desk: Desk) -> None:
-    st.title("What is running?", anchor=False)
+    st.title("Plan a test" if st.query_params.get("view") == "New test" else "What is running?", anchor=False)
     view, tab = state.tabs(["Tests", "New test"])
     with tab:
         if view == "Tests":

@@ -14,7 +14,7 @@ from copylift_dashboards.parts.actions import typed
 from copylift_dashboards.parts.blocks import checks, draw, head, quiet, text
 
 FORMATS = {None: "As your catalog came"} | {name: writer.label for name, writer in WRITERS.items()}
-FIELDS = {"description": "Descriptions", "short_title": "Short titles"}
+FIELDS = {"description": "Descriptions", "short_title": "Short titles", "artwork": "Images"}
 
 
 def show(desk: Desk) -> None:
@@ -41,24 +41,32 @@ def show(desk: Desk) -> None:
         return
     report, when = job.result, figures.moment(job.finished_at, desk.shop.zone)
     with st.container(border=True):
-        if report["trial"] is None:
+        if not report["files"]:
             draw(head("Nothing to export: the shop has this copy already"), quiet(when))
             return
         draw(head(f"New copy for {figures.counted(report['products'], 'product')}"), quiet(when))
-        _pair(desk, "First try one product.", "Download the trial", report["trial"])
+        if report["trial"]:
+            _pair(desk, "First try one product.", "Download the trial", report["trial"])
         for number, pair in enumerate(report["files"], 1):
             part = f"part {number}" if len(report["files"]) > 1 else "the export"
             _pair(
-                desk, f"Then import {figures.counted(pair['products'], 'product')}.", f"Download {part}", pair
+                desk,
+                f"Import this into your shop, for {figures.counted(pair['products'], 'product')}.",
+                f"Download {part}",
+                pair,
             )
-        draw(
-            checks(("plain", figures.in_page_terms(note)) for note in (*report["settings"], *report["notes"]))
-        )
+        draw(checks(("plain", figures.in_page_terms(note)) for note in report["notes"]))
 
 
 def _pair(desk: Desk, advice: str, label: str, pair: dict[str, Any]) -> None:
     draw(text(advice))
     with st.container(horizontal=True):
-        for words, path in ((label, pair["file"]), ("The file that takes it back", pair["restore"])):
-            kind = "secondary" if words == label else "tertiary"
-            tables.offer(words, partial(uploads.exported_file, desk, path), Path(path).name, kind)
+        tables.offer(
+            label, partial(uploads.exported_file, desk, pair["file"]), Path(pair["file"]).name, "secondary"
+        )
+        if restore := pair.get("restore"):
+            tables.offer(
+                "The file that takes it back",
+                partial(uploads.exported_file, desk, restore),
+                Path(restore).name,
+            )

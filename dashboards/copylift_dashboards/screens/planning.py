@@ -80,8 +80,8 @@ def show(desk: Desk) -> None:
     like = tests.get(st.query_params.get("like", ""))
     options = _options(desk, like)
     chosen = st.selectbox("What do you want to test?", list(options))
-    if len(options) == 1:
-        draw(quiet("To test copy, first write some and approve it."))
+    if not like and not any(option.gathers for option in options.values()):
+        draw(quiet("To test new copy, first write some and approve it."))
         state.link("Write and review copy", "review")
     form = Form(options[chosen], options[chosen].plan.metrics | shop.read_choices(desk).metrics, chosen)
     stem = form.option.plan.key

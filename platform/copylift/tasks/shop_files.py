@@ -2,10 +2,12 @@
 
 from dataclasses import asdict
 from typing import Any
+from zipfile import ZipFile
 
 from copylift.catalog.candidates import import_candidates
-from copylift.catalog.exporting import ExportReport, export_copy
+from copylift.catalog.exporting import export_copy
 from copylift.catalog.importing import import_catalog
+from copylift.catalog.listing_exports import export_listing_copy
 from copylift.catalog.undo import undo_catalog_import
 from copylift.desk.uploads import REJECTED, Kind, new_export_folder, upload_path
 from copylift.events.importing import Options, import_events
@@ -43,8 +45,19 @@ def undo_import(workspace: Workspace, import_id: int) -> tuple[str, dict[str, in
         return kind, undo(connection, import_id)
 
 
-def export(workspace: Workspace, field: str, format_name: str | None) -> ExportReport:
-    name = f"copylift-{workspace.now():%Y-%m-%d}.{'tsv' if format_name == 'merchant' else 'csv'}"
-    return export_copy(
-        workspace, new_export_folder(workspace.settings) / name, format_name=format_name, field=field
-    )
+def export(workspace: Workspace, field: str, format_name: str | None) -> dict[str, Any]:
+    """`products, trial, files, notes`. Each file has `file, products`, and perhaps `restore`."""
+    folder = new_export_folder(workspace.settings)
+    out = folder / f"copylift-{workspace.now():%Y-%m-%d}.{'tsv' if format_name == 'merchant' else 'csv'}"
+    if field == "description":
+        report = export_copy(workspace, out, format_name=format_name)
+        return asdict(report) | {"notes": [*report.settings, *report.notes]}
+    listed = export_listing_copy(workspace, out, field, format_name=format_name or "table")
+    if listed.images:
+        out = out.with_suffix(".zip")
+        with ZipFile(out, "w") as archive:
+            for path in (listed.file, *listed.images.iterdir()):
+                archive.write(path, path.relative_to(folder))
+    notes = [f"Left out, since {cause}: {count:,}." for cause, count in listed.left_out.items()]
+    files = [{"file": out, "products": listed.products}]
+    return {"products": listed.products, "trial": None, "files": files, "notes": notes}
