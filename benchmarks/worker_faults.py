@@ -165,7 +165,8 @@ def with_full_models_disk(home):
             wait_for(rig.is_idle)
         (job,), left = rig.read(read_jobs, kind="advance"), list((home / "models").iterdir())
         checks = {
-            f"the job failed after {job.attempts} attempts: {job.error}": job.state == "failed",
+            f"the job failed after {job.attempts} attempts: {job.error}": job.state == "failed"
+            and "disk is full" in job.error,
             "people were told": [notice.topic for notice in rig.read(read_notices)] == ["failure"],
             "no model, round or partial file is left": (read_status(workspace), left) == (before, []),
         }

@@ -32,7 +32,7 @@ def wait_for(condition, seconds=600, what="a condition"):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return found
 
 

@@ -1,5 +1,7 @@
 """Finding a pretrained model: a folder, or a name on the Hugging Face Hub."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +52,8 @@ def loading(folder: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SafetensorError) as error:
+        if os.strerror(errno.ENOSPC) in str(error):  # safetensors gives no error number
+            raise UnavailableError("The disk is full, so the model was not saved. Free some space.") from None
         raise UnavailableError(
             f"Cannot load the model in {folder} ({_first_line(error)}). The writer must be a T5 model, the "
             "teacher an instruct model and the encoder a sentence encoder, each with safetensors weights."

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
+from copylift.errors import CopyliftError
 from copylift.settings import Settings
 from copylift.store.workspace import open_workspace
 from copylift.tasks.registry import Lane, kinds_in
@@ -35,7 +36,8 @@ def serve(lane: Lane, settings: Settings, now: Callable[[], datetime]) -> None:
             threading.Thread(target=_patrol, args=(runner,), daemon=True).start()
             _work(runner, lane)
     except Exception as error:
-        logging.getLogger(__name__).error("The %s lane stopped", lane, exc_info=error)
+        why = f": {error}" if isinstance(error, CopyliftError) else ""
+        logging.getLogger(__name__).error("The %s lane stopped%s", lane, why, exc_info=error)
         raise SystemExit(1) from None
 
 

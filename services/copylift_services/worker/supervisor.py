@@ -18,9 +18,11 @@ from copylift.store.workspace import Workspace
 from copylift.tasks.registry import KINDS, Lane
 from copylift_services.worker.lane import serve
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 RESTART_SECONDS = 2
-"""After a lane's process has died, or the database has failed."""
+"""After a lane's process was killed, or the database has failed."""
+BROKEN_SECONDS = 15
+"""After a lane has given up, as it does on a database that a newer copylift has upgraded."""
 OUTAGE_SECONDS = 300
 
 _log = logging.getLogger(__name__)
@@ -69,8 +71,9 @@ class Supervisor:
 
     def _tend(self, kinds: list[str]) -> None:
         for lane, process in list(self._processes.items()):
-            if process.exitcode is not None:
-                self._resting_until[lane] = time.monotonic() + (RESTART_SECONDS if process.exitcode else 0)
+            if (code := process.exitcode) is not None:
+                rest = BROKEN_SECONDS if code > 0 else RESTART_SECONDS if code else 0
+                self._resting_until[lane] = time.monotonic() + rest
                 self._end(lane)
         for lane in {KINDS[kind].lane for kind in kinds if kind in KINDS}.difference(self._processes):
             if lane in self._lanes and time.monotonic() >= self._resting_until.get(lane, 0):
