@@ -1,13 +1,15 @@
 """A whole shop on the real server: its pages in Chromium, its webhooks, and the doctor."""
 
 import json
+import os
 import re
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import polars as pl
 import pytest
 import requests
 from playwright.sync_api import expect
@@ -16,6 +18,8 @@ from pydantic import SecretStr
 from copylift.access.keys import create_key, read_keys
 from copylift.events import activity
 from copylift.events.formats.webhook import signature
+from copylift.events.loading import load_events
+from copylift.experiments import lifecycle
 from copylift.experiments.enrolment import assigner_for
 from copylift.experiments.readout import read_out
 from copylift.serving import probe
@@ -23,9 +27,11 @@ from copylift.serving.linkage import read_linkage
 from copylift.serving.switch import set_original_only
 from copylift.store.schema.events import events
 from copylift_services.doctor.examining import examine
+from copylift_services.example_shop.pictures import picture
 from copylift_services.example_shop.shop import Shop
-from copylift_services.example_shop.stock import PRODUCTS, TEST, stock
+from copylift_services.example_shop.stock import IMAGE_TEST, PRODUCTS, TEST, stock
 from tests.api.running import serving
+from tests.api.support import event, refusal, send, shown
 from tests.conftest import Command
 from tests.events.deliveries import SHOPIFY_ID, shopify_order, woo_order
 from tests.events.support import copy_totals, derived, lines, load, order, view
@@ -54,6 +60,14 @@ def open_shop(service, public, secret=""):
         shop.shutdown()
 
 
+def be_patient(page):
+    """A busy machine may take longer than a shopper would wait."""
+    page.add_init_script(
+        "new MutationObserver(() => document.scripts[0]?.setAttribute('data-timeout', 60000))"
+        ".observe(document, {childList: true, subtree: true})"
+    )
+
+
 def become(page, shop, workspace, arm, number=0):
     with workspace.engine.connect() as connection:
         assigner = assigner_for(connection, TEST)
@@ -80,18 +94,14 @@ def states(diagnosis):
 
 def test_a_visitor_sees_a_variant_buys_and_appears_in_the_readout(api, page):
     description = page.locator("[data-copylift]")
-    # A busy machine may take longer than a shopper would wait.
-    page.add_init_script(
-        "new MutationObserver(() => document.scripts[0]?.setAttribute('data-timeout', 60000))"
-        ".observe(document, {childList: true, subtree: true})"
-    )
+    be_patient(page)
     with open_shop(api.url, api.public, api.secret) as shop:
         texts = {"own": PRODUCTS["mug"].markup, "variant": "<p>Room for a long coffee"}
-        for number, (arm, shown) in enumerate([*texts.items()] * 2):  # an estimate takes two in each arm
+        for number, (arm, start) in enumerate([*texts.items()] * 2):  # an estimate takes two in each arm
             become(page, shop, api.workspace, arm, number)
             with page.expect_response(re.compile("/v1/events")):
                 page.goto(f"{shop.url}/products/mug")
-            assert description.inner_html().startswith(shown)
+            assert description.inner_html().startswith(start)
         page.get_by_role("button", name="Buy").click()
         expect(page.get_by_role("heading")).to_have_text("Thank you")
         api.until(lambda: lines(api.workspace, "amount") == [18])
@@ -255,6 +265,84 @@ def test_the_doctor_reports_orders_without_a_visitor(workspace):
     assert traffic.share_without_visitor == 6 / 8
     load(workspace, view(24 * 5))
     assert "last order was on 2025-03-03" in read_linkage(workspace).fault()[1]
+
+
+def test_images_are_served_for_good_and_safely(api):
+    image = picture("mug", on_a_table=True)
+    reply = api.get(f"/v1/images/{image.digest}")
+    assert (reply.content, reply.headers["content-type"]) == (image.content, "image/png")
+    assert ("immutable" in reply.headers["cache-control"], reply.headers["x-content-type-options"]) == (
+        True,
+        "nosniff",
+    )
+    assert (
+        api.get(f"/v1/images/{image.digest}", headers={"If-None-Match": reply.headers["etag"]}).status_code
+        == 304
+    )
+    assert api.request("HEAD", f"/v1/images/{image.digest}").headers["etag"] == reply.headers["etag"]
+    assert [api.get(f"/v1/images/{name}").status_code for name in ("0" * 64, "%00", "")] == [404] * 3
+    assert refusal(api.get("/v1/copy?product_id=mug&field=title", api.public)) == (400, "field")
+    own, unknown = (shown(api, "v", product, field="short_title") for product in ("mug", "pen"))
+    assert (own["text"], own["replace"], bool(own["ticket"]), unknown["ticket"]) == (None, False, True, None)
+
+
+def test_two_images_are_tested_from_exposure_to_verdict(api, page):
+    """Most who see the table buy, and few of the others. All but IN_BROWSER of them make the script's calls."""
+    be_patient(page)
+    workspace, table = api.workspace, f"/v1/images/{picture('mug', on_a_table=True).digest}"
+    with workspace.engine.connect() as connection:
+        assigner = assigner_for(connection, IMAGE_TEST)
+    impressions, before = [], len(lines(workspace, "amount"))
+    with open_shop(api.url, api.public, api.secret) as shop:
+
+        def browse(visitor, buys):
+            page.context.add_cookies([{"name": "copylift_visitor", "value": visitor, "url": shop.url}])
+            with page.expect_response(re.compile("/v1/events")):
+                page.goto(shop.url)
+            image = page.wait_for_function(
+                "(mug = document.images[0]).naturalWidth && mug.complete && mug.currentSrc"
+            )
+            assert image.json_value() == (
+                api.url + table if assigner.arm(visitor) == "new" else f"{shop.url}/images/mug"
+            )
+            if buys:
+                page.get_by_role("link", name="Stoneware mug").click()
+                page.get_by_role("button", name="Buy").click()
+                expect(page.get_by_role("heading")).to_have_text("Thank you")
+
+        visitors = [f"looker-{number}" for number in range(100)]
+        buyers = [
+            one for number, one in enumerate(visitors) if (number % 5 == 4) != (assigner.arm(one) == "new")
+        ]
+        in_browser = visitors[: int(os.environ.get("IN_BROWSER", 4))]
+        assert {assigner.arm(one) for one in in_browser} == {"live", "new"}
+        for visitor in visitors:
+            if visitor in in_browser:
+                browse(visitor, visitor in buyers)
+            else:
+                ticket = shown(api, visitor, "mug", field="artwork")["ticket"]
+                impressions.append(event(visitor, "impression", ticket=ticket))
+        orders = [
+            event(one, "order", product_id="mug", order_id=one, amount=18)
+            for one in buyers
+            if one not in in_browser
+        ]
+        for batch in filter(None, (impressions, orders)):
+            send(api, api.secret, *batch)
+        api.until(lambda: len(lines(workspace, "amount")) == before + len(buyers))
+
+    later = datetime.now(UTC) + timedelta(days=2, hours=1)  # when every window has closed
+    passer_by = event("passer-by", timestamp=later, product_id="mug")
+    load_events(workspace, [pl.DataFrame([passer_by])], "test")
+    readout = read_out(workspace, IMAGE_TEST, later)
+    assert (readout.verdict, readout.winner, readout.visitors) == ("ship", "new", 100), readout.sentence
+    result = readout.results[0]
+    assert round(result.control * readout.arms["live"] + result.treatment * readout.arms["new"]) == len(
+        buyers
+    )
+    with workspace.engine.begin() as connection:
+        lifecycle.ship(connection, IMAGE_TEST, readout.winner, readout)
+    api.until(lambda: shown(api, "", "mug", field="artwork")["image"] == table)
 
 
 def test_with_the_service_stopped_the_page_shows_its_own_copy_and_still_sells(api, page):

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from copylift_services.api.script import SOURCE
+from copylift_services.example_shop.pictures import picture
 
 OWN = '<div id="d" data-copylift="mug"><b>Own</b> words</div>'
 BELOW = '<div style="height:2000px"></div>'
@@ -57,9 +58,14 @@ class Site(ThreadingHTTPServer):
     def shown(self):
         return self.page.evaluate("new Promise(done => requestAnimationFrame(() => done([...shown])))")
 
-    def copy(self, product_id):
+    def copy(self, product_id, field):
         text = self.texts.get(product_id)
-        return {"text": text or "The shop's own", "replace": bool(text), "ticket": f"for {product_id}"}
+        image = {"image": f"/v1/images/{product_id}"} if field == "artwork" else {}
+        return {
+            "text": text or "The shop's own",
+            "replace": bool(text),
+            "ticket": f"for {product_id}",
+        } | image
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -67,6 +73,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/copylift.js":
             self.server.loading.wait()
             return self.answer(SOURCE, "text/javascript")
+        if self.path.endswith(("own.png", "/v1/images/mug")):
+            return self.answer(picture("mug", "own" not in self.path).content, "image/png")
+        if self.path.startswith("/v1/images/"):
+            return self.answer(b"", status=404)
         first, _, rest = self.server.html.partition(PAUSE)
         self.answer(first.encode(), "text/html; charset=utf-8")
         self.server.streaming.wait()
@@ -80,7 +90,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(b'{"message": "no"}', status=site.statuses[path].pop(0))
         if path == "/v1/copy":
             site.answering.wait()
-            return self.answer(json.dumps({"copy": [site.copy(one) for one in body["product_ids"]]}).encode())
+            copy = [site.copy(one, body.get("field")) for one in body["product_ids"]]
+            return self.answer(json.dumps({"copy": copy}).encode())
         if path == "/v1/events":
             site.events += body
         return self.answer(b"{}")
@@ -129,6 +140,42 @@ def test_no_frame_shows_the_shops_text_while_the_answer_and_the_page_are_slow(si
     assert page.inner_html("#d") == "<p>New mug</p><p>Second line</p>"
     [cookie] = page.context.cookies()
     assert site.calls[0][1]["visitor_id"] == site.events[0]["visitor_id"] == cookie["value"]
+
+
+def test_a_listing_gets_its_titles_and_images_and_reports_impressions(site, page):
+    site.texts = {"mug": "<b>Mug</b>", "cap": "New cap"}
+    image = (
+        '<img id="{}" width=50 height=50 src="/own.png" data-copylift="{}" data-copylift-field="artwork" {}>'
+    )
+    title = '<div id="{}" data-copylift="{}" data-copylift-field="short_title"><i>Own</i></div>'
+    listing = [
+        '<picture><source srcset="/own.png">'
+        + image.format("a", "mug", 'srcset="/own.png 2x"')
+        + "</picture>",
+        image.format("lost", "cap", "data-copylift-drawn"),
+        title.format("d", "mug"),
+        title.format("kept", "pen"),
+    ]
+    site.open("".join(listing))
+    assert sorted(site.seen(4)) == [("impression", one, f"for {one}") for one in ("cap", "mug", "mug", "pen")]
+    asked = [
+        (body["field"], body["drawn"], body["product_ids"]) for path, body in site.calls if path == "/v1/copy"
+    ]
+    assert sorted(asked) == [
+        ("artwork", False, ["mug"]),
+        ("artwork", True, ["cap"]),
+        ("short_title", False, ["mug", "pen"]),
+    ]
+    assert (site.shown(), page.inner_html("#kept")) == (["<b>Mug</b>"], "<i>Own</i>")
+    page.wait_for_function("a.currentSrc.endsWith('/v1/images/mug') && !a.getAnimations().length")
+    expect(page.locator("#lost")).to_have_attribute("src", "/own.png")
+
+    page.evaluate("a.src = '/lazy/own.png'")  # as a script that loads images late does
+    page.wait_for_function("a.src.endsWith('/v1/images/mug')")
+    page.evaluate("copylift.consent(false)")
+    assert [
+        page.get_attribute(*place) for place in (("#a", "src"), ("#a", "srcset"), ("source", "srcset"))
+    ] == ["/lazy/own.png", "/own.png 2x", "/own.png"]
 
 
 def test_text_stays_text_and_the_shops_own_markup_is_left_alone(site, page):

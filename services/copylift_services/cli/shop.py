@@ -62,13 +62,13 @@ def _diagnosis_text(diagnosis: "Diagnosis") -> str:
 
 @commands.command()
 def example_shop(port: Annotated[int, typer.Option(min=0, max=65535)] = 8080, url: Url = SERVER) -> None:
-    """Run a shop of three products that uses the script, with a workspace and a test of its own."""
+    """Run a shop of three products that uses the script, with a workspace and tests of its own."""
     from copylift.serving.probe import passing_keys
     from copylift.settings import read_settings
     from copylift.store.workspace import create_home, open_workspace
     from copylift_services.doctor.calls import check_url
     from copylift_services.example_shop.shop import Shop
-    from copylift_services.example_shop.stock import TEST, stock
+    from copylift_services.example_shop.stock import IMAGE_TEST, TEST, stock
 
     check_url(url, "--url")
     settings = read_settings()
@@ -88,6 +88,7 @@ def example_shop(port: Annotated[int, typer.Option(min=0, max=65535)] = 8080, ur
             f"  export COPYLIFT_HOME={shlex.quote(str(apart.home))} COPYLIFT_DATABASE_URL=\n"
             "  copylift serve &\n"
             f"  copylift experiment report {TEST}   # after you have looked and bought\n"
+            f"  copylift experiment report {IMAGE_TEST}\n"
         )
         with shop, suppress(KeyboardInterrupt):
             shop.serve_forever()

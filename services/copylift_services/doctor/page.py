@@ -8,7 +8,10 @@ from selectolax.lexbor import LexborHTMLParser
 from copylift_services.doctor.calls import BrokenLinkError, call
 
 _URL_LETTERS = "%/:?&=#+,;@[]"
-_DESCRIPTION = "[data-copylift]:not([data-copylift=''], [data-copylift-field=short_title], [data-copylift-field=artwork])"
+_DESCRIPTION = (
+    "[data-copylift]:not([data-copylift=''])"
+    ":not([data-copylift-field=short_title]):not([data-copylift-field=artwork])"
+)
 
 
 @dataclass(frozen=True)

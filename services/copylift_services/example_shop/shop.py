@@ -16,11 +16,16 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from copylift_services.api import script
+from copylift_services.example_shop.pictures import picture
 from copylift_services.example_shop.stock import CURRENCY, PRODUCTS
 
 RETRY_SECONDS = 1
 
 _PAGE = Template((files(__package__) / "page.html").read_text(encoding="utf-8"))
+_TILE = (
+    '<a href="/products/{key}"><img src="/images/{key}" alt="" width="160" height="160" '
+    'data-copylift="{key}" data-copylift-field="artwork">{title}</a>'
+)
 _log = logging.getLogger(__name__)
 
 
@@ -79,8 +84,10 @@ class _Pages(BaseHTTPRequestHandler):
         if self.path == script.PATH:  # among the shop's own assets, so a page never waits for the service
             self._send(script.SOURCE, "text/javascript")
         elif not section:
-            links = (f'<li><a href="/products/{key}">{one.title}</a></li>' for key, one in PRODUCTS.items())
-            self._page("Kitchen things", f"<ul>{''.join(links)}</ul>")
+            tiles = (_TILE.format(key=key, title=one.title) for key, one in PRODUCTS.items())
+            self._page("Kitchen things", f'<div class="listing">{"".join(tiles)}</div>')
+        elif section == "images" and name in PRODUCTS:
+            self._send(picture(name).content, picture(name).media_type)
         elif section == "products" and (product := PRODUCTS.get(name)):
             self._page(
                 product.title,
@@ -111,7 +118,7 @@ class _Pages(BaseHTTPRequestHandler):
 
     def _send(self, body: bytes, kind: str) -> None:
         self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Type", f"{kind}; charset=utf-8" if kind.startswith("text/") else kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

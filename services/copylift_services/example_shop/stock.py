@@ -1,18 +1,22 @@
-"""The example shop's products, and its test of other descriptions for them."""
+"""The example shop's products, and its tests of other descriptions and images for them."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
+from copylift.catalog.adding import add_copy
 from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.copy import add_versions, create_copy_set, record_checks
 from copylift.catalog.importing import load_catalog
 from copylift.events.rollups import refreshed
 from copylift.experiments import lifecycle, registry
 from copylift.experiments.plan import Plan
+from copylift.experiments.proposing import propose_test
+from copylift.store.images import put_image
 from copylift.store.workspace import Workspace
+from copylift_services.example_shop.pictures import picture
 
-TEST = "example"
+TEST, IMAGE_TEST = "example", "example-images"
 CURRENCY = "EUR"
 
 
@@ -47,10 +51,26 @@ PRODUCTS = {
 
 
 def stock(workspace: Workspace) -> None:
-    """Load the products and start the test, unless an earlier run did."""
+    """Load the products and start the tests, unless an earlier run did."""
     with workspace.engine.connect() as connection:
-        if any(experiment.key == TEST for experiment in registry.find(connection)):
-            return
+        begun = {experiment.key for experiment in registry.find(connection)}
+    if TEST not in begun:
+        _test_descriptions(workspace)
+    if IMAGE_TEST not in begun:
+        _test_images(workspace)
+
+
+def _test_images(workspace: Workspace) -> None:
+    with refreshed(workspace) as connection:
+        hashes = [put_image(connection, picture(key, on_a_table=True)) for key in PRODUCTS]
+        add_copy(
+            connection, pl.DataFrame({"product_id": list(PRODUCTS), "text": hashes}), "import", "artwork"
+        )
+        propose_test(connection, IMAGE_TEST, "artwork", visitors=100, window_days=1)
+        lifecycle.start(connection, IMAGE_TEST)
+
+
+def _test_descriptions(workspace: Workspace) -> None:
     rows = [(key, one.title, one.markup, one.variant) for key, one in PRODUCTS.items()]
     catalog = pl.DataFrame(rows, ["product_id", "title", "description", "text"], orient="row")
     load_catalog(workspace, catalog.drop("text"), "example shop")

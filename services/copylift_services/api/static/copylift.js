@@ -101,7 +101,7 @@
   }
 
   const showsOurs = ({ field, element, ours }) =>
-    field === "artwork" ? ours && element.src === ours && !element.srcset : ours?.parentNode === element;
+    field === "artwork" ? element.getAttribute("src") === ours && !element.srcset : ours?.parentNode === element;
 
   function close(slot) {
     unveil(slot);
@@ -113,7 +113,11 @@
     const { element } = slot;
     const sources = element.parentNode.tagName === "PICTURE" ? element.parentNode.querySelectorAll("source") : [];
     const own = [[element, "src"], ...[element, ...sources].map((node) => [node, "srcset"])];
-    const values = own.map(([node, name]) => node.getAttribute(name));
+    // Another script may have set just one of them again.
+    const values = (slot.values = own.map(([node, name], at) => {
+      const value = node.getAttribute(name);
+      return value === null || value === slot.ours ? slot.values?.[at] ?? null : value;
+    }));
     // The shop's image would stay until ours arrives. Opacity would delay the impression in one arm only.
     const blank = element.animate({ objectPosition: ["-9999px", "-9999px"] }, 10 * timeout);
     slot.restore = () => {
@@ -121,8 +125,7 @@
       own.forEach(([node, name], at) => (values[at] === null ? node.removeAttribute(name) : node.setAttribute(name, values[at])));
     };
     own.forEach(([node, name]) => node.removeAttribute(name));
-    element.src = service + slot.text;
-    slot.ours = element.src;
+    element.src = slot.ours = service + slot.text;
     element.addEventListener("load", () => blank.cancel(), { once: true });
     // The visitor stays in their arm, or the arms would differ by who has a bad connection.
     element.addEventListener("error", () => showsOurs(slot) && ((slot.text = null), slot.restore()), { once: true });
