@@ -1,10 +1,14 @@
-from copylift.events import inbox, rollups
+import polars as pl
+
+from copylift.catalog.importing import load_catalog
+from copylift.events import activity, inbox, rollups
 from copylift.events.arrivals import Format, Submission, receive
 from copylift.events.formats.live import Event, read_events
 from copylift.events.removal import erase_visitor
 from copylift.store.imports import read_imports
 from copylift.store.schema.events import events
 from copylift.store.schema.serving import event_inbox
+from copylift_services.api.events import SEGMENT
 from tests.events.support import START, load, select, totals, undo, view
 
 OWN = Format("plain", read_events)
@@ -51,3 +55,25 @@ def test_a_batch_that_cannot_be_loaded_is_kept_and_holds_up_no_other(workspace):
     arrive(workspace, "after")
     assert select(workspace, events, "event_id") == ["after", "before"]
     assert inbox.read_backlog(workspace) == inbox.Backlog(waiting=0, set_aside=7)
+
+
+def test_a_public_senders_sku_finds_only_its_own_events_product(workspace):
+    catalog = {
+        "product_id": ["mug", "cap"],
+        "title": ["Mug", "Cap"],
+        "description": "",
+        "sku": ["M-1", "C-1"],
+    }
+    load_catalog(workspace, pl.DataFrame(catalog), "test")
+
+    def viewed(visitor, public, **properties):
+        message = {"type": "track", "event": "Product Viewed", "messageId": visitor, "anonymousId": visitor}
+        sent = Submission(SEGMENT, [message | {"properties": properties}], public=public)
+        assert receive(workspace, [sent])[0].accepted == 1
+
+    viewed("browser", True, product_id="77", sku="C-1")
+    viewed("known", True, product_id="mug", sku="C-1")
+    viewed("named", True, product_id="88", name="Cap")
+    viewed("server", False, product_id="77", sku="M-1")
+    viewed("till", False, product_id="88")
+    assert select(workspace, activity.views(), "product_id") == ["88", "88", "cap", "mug", "mug"]

@@ -10,6 +10,7 @@ from copylift.events.loading import load_events
 from copylift.events.rollups import rebuild, refreshed
 from copylift.serving.exploration import open_period, start_exploration
 from copylift.uplift.evidence import read_evidence
+from tests.events import support
 
 MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -110,3 +111,19 @@ def test_held_out_visitors_are_exactly_what_the_model_goes_without(workspace, ri
     totals = ["views", "sales"]
     kept = read_evidence(workspace, sample)[totals].sum() + held_out[totals].sum()
     assert kept.row(0) == (1000, 200)
+
+
+@pytest.mark.parametrize(("usual", "counted"), [(1, 3), (50, 150)])
+def test_one_wholesale_order_counts_as_a_few_usual_ones(workspace, usual, counted):
+    describe(workspace, "Holds tea.")
+    buyers = {"ann": usual, "bob": usual, "cy": usual, "trader": 5000}
+    views = [support.view(visitor=name) for name in buyers]
+    orders = [
+        support.order(order_id=name, visitor=name, quantity=n, amount=str(2 * n))
+        for name, n in buyers.items()
+    ]
+    support.load(workspace, *views, *orders)
+    assert read_evidence(workspace)["sales", "revenue"].rows() == [
+        (3 * usual + counted, 2 * (3 * usual + counted))
+    ]
+    assert support.copy_totals(workspace, "sales") == [(3 * usual + 5000,)]

@@ -26,6 +26,9 @@ from copylift.store.schema.events import (
 
 Visitors = sa.SelectBase | None
 
+WHOLESALE, ENOUGH_ORDERS = 3, 3
+"""The multiple of a product's median quantity. With fewer orders than this, the shop's median stands in."""
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -109,6 +112,31 @@ def order_lines(visitors: Visitors = None) -> sa.Subquery:
         *lines["viewed_at", "copy_id", "probability", "experiment", "arm"],
     )
     return (query if visitors is None else query.where(lines.visitor_id.in_(visitors))).subquery()
+
+
+def without_wholesale(lines: sa.Subquery) -> sa.Subquery:
+    """The same lines, where an order has no more of a product than a few times what is usually bought.
+
+    One buyer of a pallet says no more for a text than a keen shopper does.
+    """
+    sold = tables.order_lines.c
+    median = sa.func.percentile_disc(0.5).within_group(sold.quantity)
+    usual = (
+        sa.select(sold.product_id, median.label("quantity"))
+        .group_by(sold.product_id)
+        .having(sa.func.count(sold.order_id.distinct()) >= ENOUGH_ORDERS)
+        .subquery()
+    )
+    most = WHOLESALE * sa.func.coalesce(usual.c.quantity, sa.select(median).scalar_subquery())
+    bought = sa.func.sum(lines.c.quantity).over(partition_by=lines.c["order_id", "product_id"])
+    share = sa.case((bought > most, sa.cast(most, sa.Numeric) / bought), else_=1)
+    scaled = (
+        (cells * share).label(cells.name) if cells.name in ("quantity", "revenue") else cells
+        for cells in lines.c
+    )
+    return (
+        sa.select(*scaled).outerjoin_from(lines, usual, usual.c.product_id == lines.c.product_id).subquery()
+    )
 
 
 def latest_event(

@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import sqlalchemy as sa
 
 from copylift.access.tickets import Tickets
+from copylift.catalog.products import among
 from copylift.events import inbox
-from copylift.events.rows import CLAIM, IS_MONEY, PRODUCT_MARK, REQUIRED, TICKET, Screen
+from copylift.events.rows import CLAIM, IS_MONEY, NAME, PRODUCT_MARK, REQUIRED, SKU, TICKET, Screen
 from copylift.events.shop import read_shop
 from copylift.events.times import Clock
 from copylift.files.rejects import Reason, Rejects
 from copylift.files.tables import ROW
+from copylift.store.bulk import read_frame
+from copylift.store.schema.catalog import product_aliases, products
 from copylift.store.workspace import Workspace
 
 PROBE = "copylift-doctor-"  # visitors whose ids begin so are never counted
@@ -87,6 +91,8 @@ def receive(
             reasons = _Reasons()
             screen = Screen(Clock(inbox.SOURCE, "UTC"), reasons, form.origin, expired_before=expired_before)
             rows = _screened(form, [submission for submission, _ in group], screen, tickets)
+            if any(submission.public for submission, _ in group):
+                rows = _teaching_nothing(connection, rows, _senders([one for one, _ in group]))
             if rows.height:
                 inbox.deposit(connection, rows)
             starts = np.cumsum([0, *(len(submission.records) for submission, _ in group)])
@@ -167,6 +173,24 @@ def _with_what_was_shown(rows: pl.DataFrame, tickets: Tickets, rejects: Rejects)
         return rows
     forged = pl.col(ROW).is_in(rows[ROW].filter(given.is_not_null() & ~valid).implode())
     return rejects.screen(rows, [(forged, "ticket was not issued to this visitor_id")])
+
+
+def _teaching_nothing(connection: sa.Connection, rows: pl.DataFrame, senders: pl.DataFrame) -> pl.DataFrame:
+    """A public sender's SKU finds its own event's product, and says nothing of other events with that id."""
+    public = senders["public"][rows[ROW]]
+    hints = [name for name in (SKU, NAME) if name in rows.columns]
+    if SKU in hints and (hinted := rows.filter(public, pl.col(SKU).is_not_null())).height:
+        codes = pl.concat([hinted["product_id"], hinted[SKU]]).drop_nulls().unique()
+        known = sa.union(
+            *(
+                sa.select(code).where(among(code, codes))
+                for code in (products.c.product_id, product_aliases.c.alias)
+            )
+        )
+        listed = read_frame(connection, known).to_series().implode()
+        by_sku = pl.col(SKU).is_in(listed) & ~pl.col("product_id").is_in(listed) & public
+        rows = rows.with_columns(product_id=pl.when(by_sku).then(SKU).otherwise("product_id"))
+    return rows.with_columns(pl.when(~public).then(name).alias(name) for name in hints)
 
 
 def _as_far_as_trusted(rows: pl.DataFrame, senders: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:

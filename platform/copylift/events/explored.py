@@ -26,13 +26,14 @@ class Sample:
         return place < int(self.share * PLACES)
 
 
-def read_explored(connection: sa.Connection, sample: Sample) -> pl.DataFrame:
+def read_explored(connection: sa.Connection, sample: Sample, wholesale: bool = True) -> pl.DataFrame:
     """`visitor_id, product_id, copy_id, period, exploration_period, probability, views, sales, revenue`.
 
     Call it within `refreshed`, and the rows are part of what `read_copy_totals` adds up.
     """
     shown = activity.counted_events().filter(ROLLED_UP).subquery().c
-    sold = activity.order_lines().c
+    lines = activity.order_lines()
+    sold = (lines if wholesale else activity.without_wholesale(lines)).c
     key = ("visitor_id", "product_id", "copy_id", "probability")
     nothing = sa.literal(0)
     views = sa.select(

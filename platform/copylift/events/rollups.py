@@ -98,13 +98,14 @@ def count_views(connection: sa.Connection, chosen: sa.ColumnElement[bool], sign:
         connection.execute(view_totals.delete().where(view_totals.c.views == 0))
 
 
-def read_copy_totals(connection: sa.Connection) -> pl.DataFrame:
+def read_copy_totals(connection: sa.Connection, wholesale: bool = True) -> pl.DataFrame:
     """`source, views, sales, revenue` by `VIEW_KEY`, whose `period` is the week.
 
     A sale counts in the week of the view that is credited with it. Views of no product are left out.
     """
     rows, product_id = activity.resolved(view_totals, view_totals.c.product_id)
-    shown, sold = view_totals.c, activity.order_lines().c
+    lines = activity.order_lines()
+    shown, sold = view_totals.c, (lines if wholesale else activity.without_wholesale(lines)).c
     unsold = [sa.literal(0).label(name) for name in ("sales", "revenue")]
     views = sa.select(*shown[VIEW_KEY[:2]], product_id, *shown[VIEW_KEY[3:]], shown.views, *unsold)
     views = views.select_from(rows)

@@ -56,7 +56,9 @@ def _logged(connection: sa.Connection, held_out: Sample | None) -> pl.DataFrame:
     copy_tests = [plan.key for plan in plans if plan.tests("description") or plan.holdout]
     chosen_at_random = (pl.col("source") == "exploration") | pl.col("experiment").is_in(copy_tests)
     return (
-        _at_steady_probabilities(_without(connection, read_copy_totals(connection), held_out))
+        _at_steady_probabilities(
+            _without(connection, read_copy_totals(connection, wholesale=False), held_out)
+        )
         .drop_nulls("product_id")
         .join(unchanged, on="product_id", how="left")
         .select(
@@ -78,7 +80,9 @@ def _logged(connection: sa.Connection, held_out: Sample | None) -> pl.DataFrame:
 def _without(connection: sa.Connection, totals: pl.DataFrame, held_out: Sample | None) -> pl.DataFrame:
     if held_out is None:
         return totals
-    theirs = read_explored(connection, held_out).with_columns(-pl.col(AMOUNTS), source=pl.lit("exploration"))
+    theirs = read_explored(connection, held_out, wholesale=False).with_columns(
+        -pl.col(AMOUNTS), source=pl.lit("exploration")
+    )
     # An explored view may name a test of something else, which is no part of its comparison.
     totals = totals.with_columns(pl.when(pl.col("source") != "exploration").then("experiment"))
     return pl.concat([totals, theirs], how="diagonal_relaxed")
