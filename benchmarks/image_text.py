@@ -52,7 +52,7 @@ def as_published(image: Image.Image) -> Image.Image:
 
 
 def render(image: Image.Image, texts: list[str], fonts: list[Path], chance: Random) -> list[str]:
-    """Each text goes anywhere in its own third, in ink that suits what is behind it. One in four has a banner."""
+    """Each goes anywhere in its own third, in ink that suits the mean ground. One in four has a banner."""
     canvas, written = ImageDraw.Draw(image), []
     for third, text in zip(chance.sample(range(3), len(texts)), texts, strict=True):
         text = chance.choice([str.upper, str.title, str.capitalize])(text)
@@ -121,8 +121,9 @@ def main() -> None:
                 print("read where nothing was rendered:", lines)
         shares.append(tally["right"] / tally["wanted"])
         print(
-            f"{name}: {shares[-1]:.1%} of {tally['wanted']} words read; {tally['right'] / tally['found']:.1%} of "
-            f"those offered are right; text from {tally['blank']} of {options.images} photographs without any; "
+            f"{name}: {shares[-1]:.1%} of {tally['wanted']} words read; "
+            f"{tally['right'] / tally['found']:.1%} of those offered are right; "
+            f"text from {tally['blank']} of {options.images} photographs without any; "
             f"{(sum(os.times()[:4]) - began) / len(made):.2f} CPU seconds an image"
         )
     print(f"words missed, the peer's over ours: {(1 - shares[1]) / (1 - shares[0]):.1f}")

@@ -5,6 +5,7 @@ Usage: python -m benchmarks.title_tests [--runs N] [--visitors N]
 
 import argparse
 import tempfile
+from collections import Counter
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -23,18 +24,19 @@ def measure(server: Server, home: Path, runs: int, visitors: int, no_effect: boo
     results = [(trial.readout.results[0], trial.true_lift) for trial in trials]
     covered = sum(result.lift_interval[0] <= truth <= result.lift_interval[1] for result, truth in results)
     errors = [result.lift - truth for result, truth in results]
-    verdicts = [trial.readout.verdict for trial in trials]
+    verdicts = dict(Counter(trial.readout.verdict for trial in trials))
     print(
-        f"{'no effect' if no_effect else 'with effect'}: true lift {fmean(truth for _, truth in results):+.1%}; "
-        f"error {fmean(errors):+.1%} ± {1.96 * stdev(errors) / runs**0.5:.1%}; the interval held the truth in "
-        f"{covered} of {runs}; verdicts { ({name: verdicts.count(name) for name in sorted(set(verdicts))}) }",
+        f"{'no effect' if no_effect else 'with effect'}: "
+        f"true lift {fmean(truth for _, truth in results):+.1%}; "
+        f"error {fmean(errors):+.1%} ± {1.96 * stdev(errors) / runs**0.5:.1%}; "
+        f"the interval held the truth in {covered} of {runs}; verdicts {verdicts}",
         flush=True,
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--visitors", type=int, default=8000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, (cluster := Cluster(Path(folder))).in_use():

@@ -131,13 +131,16 @@ def test_a_running_test_and_an_open_round_outlive_the_upgrade(server, tmp_path):
             config.set_main_option("script_location", "copylift_migrations:")
             command.upgrade(config, "0011")
             connection.exec_driver_sql(f"""
-                INSERT INTO products (product_id, title, description, attributes) VALUES ('p', 'Shirt', '{OWN}', '{{}}');
+                INSERT INTO products (product_id, title, description, attributes)
+                    VALUES ('p', 'Shirt', '{OWN}', '{{}}');
                 INSERT INTO copy_versions (copy_id, product_id, text, origin, available, decision) VALUES
-                    ('{own}', 'p', '{OWN}', 'shop', NULL, NULL), ('{new}', 'p', '{NEW}', 'model', true, 'approved');
+                    ('{own}', 'p', '{OWN}', 'shop', NULL, NULL),
+                    ('{new}', 'p', '{NEW}', 'model', true, 'approved');
                 INSERT INTO live_copy VALUES ('p', '{own}');
                 INSERT INTO copy_sets VALUES ('s');
                 INSERT INTO copy_set_members VALUES ('s', 'p', '{new}');
-                INSERT INTO experiments (key, plan, status, started_at) VALUES ('t', '{plan}', 'running', now());
+                INSERT INTO experiments (key, plan, status, started_at)
+                    VALUES ('t', '{plan}', 'running', now());
                 INSERT INTO experiment_phases VALUES (1, now(), '{{0.5, 0.5}}', 1);
                 INSERT INTO experiment_products VALUES (1, 'p', NULL, true);
                 INSERT INTO rounds VALUES (1);

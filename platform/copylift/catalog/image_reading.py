@@ -13,7 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 from copylift.catalog.image_facts import LONGEST_FACT
 from copylift.catalog.photographs import read_photographs
 from copylift.catalog.products import read_products
-from copylift.catalog.text import one_line
+from copylift.catalog.text import one_line, without_links_and_emoji
 from copylift.errors import InputError, NotReadyError
 from copylift.files.image_sources import NAME_CHARACTERS, ImageReader
 from copylift.files.image_text import LONGEST_SIDE, Line, Tesseract
@@ -26,10 +26,6 @@ MOST_FACTS = 40
 MOST_PROBLEMS = 5
 LONGEST_NAME = 1500
 
-_LINK = re.compile(
-    r"(?:https?:|www\.)\S*|\S*@\S+|\S+\.(?:com|net|org|shop|store|cn|co|de|in)\b\S*", re.IGNORECASE
-)
-_EMOJI = re.compile("[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\ufe0f\u200d]")
 _BETWEEN_CHINESE = re.compile("(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
 
 
@@ -48,7 +44,7 @@ def cleaned(lines: Iterable[Line]) -> list[Line]:
     """Without links, emoji, empty lines and repeats."""
     distinct: dict[str, Line] = {}
     for line in lines:
-        text = _BETWEEN_CHINESE.sub("", one_line(_EMOJI.sub("", _LINK.sub("", line.text)))).strip(" |_~-")
+        text = _BETWEEN_CHINESE.sub("", one_line(without_links_and_emoji(line.text))).strip(" |_~-")
         if any(map(str.isalnum, text)) and len(text) <= LONGEST_FACT:
             distinct.setdefault(text.casefold(), replace(line, text=text))
     return list(distinct.values())

@@ -74,8 +74,8 @@ def export_listing_copy(
 ) -> ListingExport:
     """All of a field's live copy, or of a copy set. It ends the holdout of that field for its products.
 
-    Images are linked on the `server`, or else saved beside the file. `drawn` takes the drawn ones, in place of
-    the photographs, and puts them in another column.
+    Images are linked on the `server`, or else saved beside the file. `drawn` takes the drawn ones, in place
+    of the photographs, and puts them in another column.
     """
     if (field := as_field(field)) not in IN_LISTINGS or (field != "artwork" and (drawn or server)):
         raise InputError("--drawn and --server are for --field artwork.")

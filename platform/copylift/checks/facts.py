@@ -18,7 +18,7 @@ class Facts:
     description: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     pictured: Sequence[str] = ()
-    """Lines read from its images, and confirmed by a person. They support a text, which need not keep them."""
+    """Lines from its images that a person confirmed. They support a text, which need not keep them."""
 
     @cached_property
     def words(self) -> str:

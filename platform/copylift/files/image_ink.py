@@ -16,7 +16,7 @@ STROKE = 1 / 50
 LEAST_CONTRAST = 50
 MARGIN = 8
 TOLERANCES = (22, 40, 75)
-"""How far from the ink a pixel may be. A tight one suits a ground of nearly that colour; a loose one, thin print."""
+"""How far from the ink a pixel may be. A tight one suits a ground like it; a loose one, thin print."""
 
 # JPEG keeps brightness sharp and blurs hue, so hue counts for less.
 _BRIGHTNESS_AND_HUE = np.array(

@@ -87,7 +87,7 @@ class Tesseract:
         return lines_of(self.words(image))
 
     def words(self, image: Image.Image) -> list[Word]:
-        """A first reading finds where text is and what colour it has. The second looks for that colour alone."""
+        """A first reading finds where text is, and its colour. The second looks for that colour alone."""
         pixels = np.asarray(image.convert("RGB"))
         masks = strokes(pixels)
         first = self._run([mask for mask, _ in masks], SCATTERED)
