@@ -91,5 +91,5 @@ def draw_to_file(
     with replacing(out) as file:
         file.write(encode_image(drawing.image, generated=True, lossless=LOSSLESS[out.suffix.lower()]).content)
     return Drawn(
-        studio.model.model_id, out, drawing.image.width, seed, drawing.fault and drawing.fault.reason
+        studio.model.model_id, out, drawing.image.width, seed, drawing.fault.reason if drawing.fault else None
     )

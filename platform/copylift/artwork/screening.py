@@ -66,6 +66,7 @@ def nearness(drawn: Pixels, remembered: Pixels) -> NDArray[np.float32]:
 
 def _flat(images: Pixels) -> NDArray[np.float32]:
     """Without their brightness, since a paler copy is still a copy."""
-    values = images.reshape(len(images), -1).astype(np.float32) / 128
+    values = images.reshape(len(images), -1).astype(np.float32)
+    values /= 128
     values -= values.mean(1, keepdims=True)
     return values

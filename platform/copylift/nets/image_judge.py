@@ -6,6 +6,7 @@ named for the ResNet, and compare only with each other.
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +35,8 @@ class Judge:
     def __init__(self, folder: Path) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         with loading(folder):
-            model, found = ResNetForImageClassification.from_pretrained(folder, output_loading_info=True)
+            loaded: Any = ResNetForImageClassification.from_pretrained(folder, output_loading_info=True)
+        model, found = loaded
         if found["missing_keys"]:
             raise UnavailableError(f"{folder} holds no ResNet image classifier. Name one with --resnet.")
         self._model = model.eval().to(self._device, memory_format=torch.channels_last)

@@ -28,7 +28,8 @@ def augment(images: Tensor, share: float, chance: torch.Generator) -> Tensor:
     grid = functional.affine_grid(frames, list(images.shape), align_corners=False)
     images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
     inside = ((grid - torch.stack(centre, 1)[:, None, None]).abs() < CUT).all(3)
-    return images * (1 - inside * cut[:, None, None])[:, None]
+    kept: Tensor = 1 - inside * cut[:, None, None]
+    return images * kept[:, None]
 
 
 def next_share(share: float, called_real: float) -> float:
