@@ -13,6 +13,7 @@ RUN pip install "/source[$EXTRAS]"
 
 FROM python:3.11-slim-bookworm
 
+RUN apt-get update && apt-get install -y --no-install-recommends tesseract-ocr && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home --home-dir /data copylift
 COPY --from=build /opt/copylift /opt/copylift
 ENV PATH=/opt/copylift/bin:$PATH \

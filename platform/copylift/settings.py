@@ -311,7 +311,7 @@ class Settings(BaseSettings):
         """For a made-up shop in a folder of this workspace, which shares no storage with the real one."""
         own = {"home": self.home / folder, "database_url": None, "model_store": None, "ray_address": None}
         own |= {"notify_urls": [], "source_folder": None, "source_query": None, "schedule_backup": "off"}
-        return self.model_copy(update=own | changes)
+        return self.model_copy(update=own | {"backup_before_upgrade": False} | changes)
 
 
 def variable(name: str) -> str:

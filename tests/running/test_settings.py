@@ -105,6 +105,8 @@ def test_whatever_can_hold_a_password_is_hidden(file):
     settings = read_settings()
     assert len(names) >= 9
     assert SECRET not in f"{settings!r} {list_settings(settings)}"
+    file.write_text(f'teacher_url = "https://me:{SECRET}@host/v1"')
+    assert SECRET not in str(list_settings(read_settings()))
 
 
 @pytest.mark.parametrize("password", ["p@ss", "p@ss/word"])

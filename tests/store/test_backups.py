@@ -96,6 +96,10 @@ def test_only_an_unused_workspace_that_nothing_runs_on_takes_a_backup(shop, back
     with server.workspace(tmp_path) as opened:
         with pytest.raises(NotReadyError, match="Stop its services"):
             restore(opened.settings, backup)
+        with opened.engine.begin() as connection:  # a role that owns only the schema will do
+            connection.execute(
+                sa.text(f"REVOKE CREATE ON DATABASE {opened.engine.url.database} FROM copylift")
+            )
         opened.engine.dispose()
         restore(opened.settings, backup)
         with pytest.raises(InputError, match="needs an empty workspace"):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -14,19 +13,19 @@ DIGESTS = "sha256.json"
 
 
 class ModelStore:
-    def __init__(self, url: str, home: Path) -> None:
+    def __init__(self, url: str, settings: Settings) -> None:
         import fsspec
 
-        self._secrets = re.findall(r"://[^/:]*:(.+)@", url)
+        self._without_secrets = settings.without_secrets
         if "://" not in url:
-            url = str(home / Path(url).expanduser())
+            url = str(settings.home / Path(url).expanduser())
         with self._explained("open"):
             self._system, root = fsspec.core.url_to_fs(url, use_listings_cache=False)
         self._root = root.rstrip("/")
 
     @classmethod
     def of(cls, settings: Settings) -> "ModelStore | None":
-        return cls(settings.model_store.get_secret_value(), settings.home) if settings.model_store else None
+        return cls(settings.model_store.get_secret_value(), settings) if settings.model_store else None
 
     def holds(self, name: str) -> bool:
         with self._explained("read"):
@@ -80,9 +79,8 @@ class ModelStore:
         try:
             yield
         except Exception as error:  # each file system has errors of its own
-            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            for secret in self._secrets:
-                cause = cause.replace(secret, "***")
+            words = self._without_secrets(str(error)).strip()
+            cause = words.partition("\n")[0].rstrip(".") or type(error).__name__
             raise UnavailableError(
                 f"Cannot {doing} the model store: {cause}. Check COPYLIFT_MODEL_STORE and its credentials."
             ) from None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +61,7 @@ def list_settings(settings: Settings) -> list[Setting]:
     return [
         Setting(
             name,
-            value,
+            re.sub(r"(://[^/:]*:)[^/]+@", r"\1***@", value) if isinstance(value, str) else value,
             "environment" if os.environ.get(variable(name)) else "file" if name in in_file else "default",
         )
         for name, value in settings.model_dump(mode="json").items()
