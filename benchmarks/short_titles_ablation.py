@@ -29,8 +29,8 @@ from copylift.writing.metrics import rouge_each
 from copylift.writing.titles.examples import Pair
 from copylift.writing.titles.training import add_images
 
-PRODUCTS, SEEDS = 4000, 2
-STEPS, ADVERSARIAL_STEPS = 500, 40
+PRODUCTS, SEEDS = 3000, 2
+STEPS, ADVERSARIAL_STEPS = 400, 30
 
 
 def build_pairs(data: Path):

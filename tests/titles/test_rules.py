@@ -67,7 +67,8 @@ def test_a_word_that_tells_two_products_apart_is_kept():
     assert shorten(slim, 26, [loose]) == "Levos Men Skinny Jeans"
 
 
-WORDS = "Acme faux leather black & white 64 GB case for iPhone 15 , - free non slip kettle 新款 跑步鞋 无糖 X-1 ½ 👍🏽"
+WORDS = "Acme faux leather black & white 64 GB case for iPhone 15 , - free non slip kettle "
+WORDS += "新款 跑步鞋 无糖 X-1 ½ 👍🏽"
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)

@@ -105,7 +105,7 @@ def test_catalog_drafts_pass_the_rules_differ_and_wait_for_review(trained, tmp_p
     assert (report.available, report.held_for) == (3, {"length": 1})
     with workspace.engine.begin() as connection:
         waiting = read_queue(connection, Selection("waiting", field="short_title")).items
-        first = next(item for item in waiting if item.product_id == "a")
+        first = next(item for item in waiting if item.product.product_id == "a")
         assert first.text == "Vika QX771 Kettle"
         assert len({item.text for item in waiting if width_of(item.text) <= 30}) == 3
     assert draft_titles(workspace).added == 0

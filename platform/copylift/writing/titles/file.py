@@ -71,6 +71,8 @@ def write_file(
             tally.update(flagged=sum(map(bool, breaches)))
             for at, problem in bad.items():
                 breaches[at].insert(0, problem)
+            if rows.schema.get("image") in (pl.Binary, pl.Struct) and out.suffix.lower() != ".parquet":
+                rows = rows.drop("image")  # only Parquet can hold its bytes
             yield with_results(rows, short_title=texts, problem=map("; ".join, breaches))
 
     write_table(pages(), out)

@@ -23,10 +23,10 @@ FEWEST_EXAMPLES = 50
 
 
 def loses_to_rules(model: Model) -> bool:
-    """It scored lower, or had too few examples to be believed."""
+    """It scored lower, or had too few examples to be believed. Those made by rule do not count."""
     report = model.report
     is_worse = report["rules_score"] is not None and report["score"] < report["rules_score"]
-    return is_worse or sum(report["sources"].values()) < FEWEST_EXAMPLES
+    return is_worse or sum(n for source, n in report["sources"].items() if source != RULES) < FEWEST_EXAMPLES
 
 
 class TitleWriter:
