@@ -187,6 +187,19 @@ def test_a_restore_that_fails_midway_leaves_the_database_empty(backup, empty, tm
         assert readable_revision(connection) is None
 
 
+def test_a_server_that_dies_during_a_restore_is_named(backup, empty, server):
+    def end_it(task, done, total):
+        if (task, done) == ("Restoring the database", 3):
+            name = sa.make_url(empty.database_url.get_secret_value()).database
+            server.execute(
+                "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+                f"WHERE datname = '{name}' AND usename = current_user"
+            )
+
+    with pytest.raises(UnavailableError, match="rolled back"):
+        restore(empty, backup, end_it)
+
+
 @contextmanager
 def full_disk(size):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -8,7 +8,7 @@ from functools import partial
 
 import psycopg2
 from sqlalchemy import URL, Engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InterfaceError, OperationalError
 
 from copylift.batches.spread import Spread
 from copylift.errors import InputError, UnavailableError
@@ -73,6 +73,11 @@ def connect_workspace(settings: Settings, progress: Progress = silent) -> Iterat
         stack.callback(engine.dispose)
         try:
             yield Workspace(settings, engine, progress)
+        except (InterfaceError, psycopg2.InterfaceError) as error:  # from the rollback of a broken COPY
+            raise UnavailableError(
+                "The database closed the connection: its disk may be full, or it was stopped. Unfinished "
+                "work was rolled back; mend that and run it again."
+            ) from error
         except (OperationalError, psycopg2.OperationalError) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise UnavailableError(
