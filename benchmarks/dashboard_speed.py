@@ -37,7 +37,8 @@ WATCH = """() => { window.drawn = new Promise(resolve => {
     new MutationObserver(() => ran = true).observe(app, {attributeFilter: ['data-test-script-state']});
     const pending = '[data-testid=stSkeleton], [data-testid=stVegaLiteChart]:not(:has(svg, canvas))';
     const look = () => ran && app.dataset.testScriptState == 'notRunning' && !document.querySelector(pending)
-        ? requestAnimationFrame(() => resolve((performance.now() - began) / 1000)) : requestAnimationFrame(look);
+        ? requestAnimationFrame(() => resolve((performance.now() - began) / 1000))
+        : requestAnimationFrame(look);
     look();
 })}"""
 
@@ -107,10 +108,9 @@ def measure(workspace, repeat):
     print(f"{'':22}first   warm  changed")
     for name in first:
         print(f"{name:20} {first[name]:6.2f} {max(run[name] for run in warm):6.2f} {changed[name]:8.2f}")
+    print(f"The server holds {memory >> 20} MB.")
     worst = max(seconds for run in (*warm, changed) for seconds in run.values())
-    print(
-        f"Slowest once warm: {worst:.2f} s, {worst / TARGET_SECONDS:.2f} of the target. Server: {memory >> 20} MB."
-    )
+    print(f"Slowest once warm: {worst:.2f} s, {worst / TARGET_SECONDS:.2f} of the target.")
 
 
 def main():

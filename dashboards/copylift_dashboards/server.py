@@ -43,7 +43,7 @@ THEME = {
     "light.primaryColor": "#1d5fd1",
     "light.secondaryBackgroundColor": "#f4f6f9",
     "light.textColor": "#1b2230",
-    "dark.primaryColor": "#3675e0",
+    "dark.primaryColor": "#4483ea",
     "dark.backgroundColor": "#10141c",
     "dark.secondaryBackgroundColor": "#1a202c",
 }

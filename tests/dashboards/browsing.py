@@ -1,24 +1,20 @@
-"""The real dashboard in a process of its own, and a browser that can reach only loopback."""
+"""The real dashboard in a process of its own."""
 
-import time
-from contextlib import contextmanager
-from urllib.error import URLError
+from contextlib import contextmanager, suppress
 from urllib.request import ProxyHandler, build_opener
 
-from tests.api.running import free_port
+from tests.api.running import free_port, until
 
 direct = build_opener(ProxyHandler({}))
 
 
 def await_server(process, port):
-    deadline = time.monotonic() + 120
-    while True:
-        try:
-            return direct.open(f"http://127.0.0.1:{port}/healthz").close()
-        except (URLError, ConnectionError):
-            assert process.poll() is None, process.communicate()
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+    def answers():
+        assert process.poll() is None, process.communicate()
+        with suppress(OSError), direct.open(f"http://127.0.0.1:{port}/healthz"):
+            return True
+
+    until(answers)
 
 
 @contextmanager

@@ -31,6 +31,8 @@ REMEDIES = {
     r"Run `copylift shop set --time-zone .* pass --time-zone": "Choose their zone, and import it again",
     r"use --format table or --format merchant": "export a table or a Merchant feed",
     r"Choose one with --format": "Choose one",
+    r" `copylift review` shows the ways to give it\.": "",
+    r", with `copylift loop approve`": "",
     r"runs `copylift loop resume`": "resumes it",
     r"with `copylift loop resume`": "with Resume",
     r"`copylift review list[^`]*`": "the Review page",

@@ -67,12 +67,14 @@ def enter() -> Desk | None:
 
 
 def _wants_demo() -> bool:
-    if st.query_params.pop("shop", None) == "demo":
+    if st.query_params.get("shop") == "demo":
         st.session_state["shop"] = DEMO
     st.session_state.setdefault("shop", OWN)
     chosen = st.sidebar.segmented_control(
         "Shop", [OWN, DEMO], key="shop", required=True, on_change=st.query_params.clear, width="stretch"
     )
+    if chosen == DEMO:
+        st.query_params["shop"] = "demo"  # so that a reload stays in the demo
     return chosen == DEMO
 
 

@@ -13,7 +13,7 @@ from copylift_dashboards.parts.blocks import joined
 
 MOST_WORDS = 1500
 """Comparing takes time by the square of the length, so later words stay unmarked."""
-FAINTEST, STRONGEST = 0.005, 0.08
+FAINTEST, STRONGEST = 0.005, 0.15
 
 Place = tuple[int, int]
 
@@ -60,7 +60,7 @@ def _phrase(words: str, uplift: float) -> str:
         return words
     return Markup(
         '<span class="phrase {}" style="background:color-mix(in srgb,var(--tone) {:.0f}%,transparent)">'
-        "{} <sup>{}</sup></span>"
+        "{}&nbsp;<sup>{}</sup></span>"
     ).format(
         "good" if uplift > 0 else "bad",
         5 + 22 * min(1, abs(uplift) / STRONGEST),

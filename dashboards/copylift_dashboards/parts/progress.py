@@ -1,5 +1,7 @@
 """Following a job of the worker."""
 
+from datetime import UTC, datetime, timedelta
+
 import streamlit as st
 
 from copylift.desk import work
@@ -9,6 +11,7 @@ from copylift_dashboards.parts import actions, figures, state
 from copylift_dashboards.parts.blocks import draw, head, meter, quiet, tag
 
 POLL_SECONDS = 1
+RECENT = timedelta(days=1)
 
 
 def label(kind: str) -> str:
@@ -19,7 +22,7 @@ def finished(job: Job | None) -> bool:
     """Whether its result is there. Until then this shows its progress or, after a failure, why."""
     if job and job.pending:
         _follow(job.job_id)
-    elif job and job.state == "failed":
+    elif job and job.state == "failed" and job.finished_at and datetime.now(UTC) - job.finished_at < RECENT:
         actions.fail(job.error or "It failed.")
     return job is not None and job.state == "done"
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from copylift_dashboards.parts import figures, tables
 from copylift_dashboards.parts.blocks import Tone, joined
 
-REACHES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2)
+REACHES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1)
 WORDS: dict[Tone, str] = {"good": "▲ better", "bad": "▼ worse", "plain": "unclear"}
 
 

@@ -39,7 +39,7 @@ def _list(desk: Desk) -> None:
     running = counts.pop("running", 0)
     others = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.items())
     headline = f"{figures.counted(running, 'test')} {'is' if running == 1 else 'are'} running"
-    draw(answer(headline if running else "Nothing is running", others and f"Besides: {others}."))
+    draw(answer(headline if running else "Nothing is running", others and f"Other tests: {others}."))
     words = st.text_input(
         "Search", placeholder="Search by name, hypothesis or status", label_visibility="collapsed"
     )

@@ -43,15 +43,17 @@ def show(desk: Desk) -> None:
         progress.finished(job)
     with st.container(horizontal=True, vertical_alignment="center"):
         _buttons(standing, busy=bool(job and job.pending))
-    view, tab = state.tabs(["Rounds", "Jobs", "Schedules", "Models", "Earlier copy"])
+    views = {
+        "Rounds": _rounds,
+        "Jobs": loop_work.jobs,
+        "Notices": loop_work.notices,
+        "Schedules": loop_work.schedules,
+        "Models": loop_work.models,
+        "Earlier copy": loop_work.copy_sets,
+    }
+    view, tab = state.tabs(list(views))
     with tab:
-        {
-            "Rounds": _rounds,
-            "Jobs": loop_work.jobs,
-            "Schedules": loop_work.schedules,
-            "Models": loop_work.models,
-            "Earlier copy": loop_work.copy_sets,
-        }[view](desk)
+        views[view](desk)
 
 
 def _answer(standing: Standing) -> None:

@@ -1,4 +1,4 @@
-"""The Loop page's jobs, schedules, models and copy sets."""
+"""The Loop page's jobs, notices, schedules, models and copy sets."""
 
 from functools import partial
 
@@ -45,6 +45,19 @@ def _job(desk: Desk, job: Job) -> None:
         actions.button("Cancel", partial(work.cancel, job_id=job.job_id), key=str(job.job_id))
     elif job.state != "done":
         actions.button("Try again", partial(work.retry, job_id=job.job_id), key=str(job.job_id))
+
+
+def notices(desk: Desk) -> None:
+    rows = [
+        {"When": one.created_at, "Notice": one.title, "Details": figures.in_page_terms(one.body)}
+        for one in loop.read_notices(desk)
+    ]
+    draw(
+        quiet(
+            "The latest that the worker has had to tell." if rows else "The worker has had nothing to tell."
+        )
+    )
+    tables.table("notices", rows, {"When": partial(figures.moment, zone=desk.shop.zone)})
 
 
 def schedules(desk: Desk) -> None:

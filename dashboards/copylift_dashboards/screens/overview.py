@@ -20,28 +20,25 @@ from copylift_dashboards.parts import (
     verdicts,
 )
 from copylift_dashboards.parts.blocks import answer, checks, draw, head, meter, quiet, section, tag, text
-from copylift_dashboards.screens.needs import find_needs
+from copylift_dashboards.screens.needs import Need, find_needs
 
 MOST_SHOWN = 8
 
 
 def show(desk: Desk) -> None:
     tests = experiments.find_tests(desk)
-    if not any(test.experiment.phases and not test.experiment.plan.holdout for test in tests):
-        st.title("Welcome to copylift", anchor=False)
-        _first_steps(desk, desk.recent(overview.read_first_steps))
-        _offer_demo(desk)
-        section("Data health")
-        health.show(desk)
+    holdouts = [test for test in tests if test.experiment.plan.holdout and test.experiment.phases]
+    holdout = next(iter(holdouts), None)
+    if len(holdouts) == sum(bool(test.experiment.phases) for test in tests):
+        _welcome(desk, tests, holdout)
         return
     st.title("Is this earning money?", anchor=False)
-    holdout = next((test for test in tests if test.experiment.plan.holdout and test.experiment.phases), None)
     shipped = [test for test in tests if test.experiment.status == "shipped"]
     _earnings(desk, holdout, shipped)
     needs, running = st.columns(2, gap="large")
     with needs:
         section("What needs you")
-        _needs(desk, tests)
+        _needs(list(find_needs(desk, tests)))
     with running:
         section("Running tests")
         _running(desk, tests)
@@ -53,7 +50,24 @@ def show(desk: Desk) -> None:
     health.show(desk)
 
 
-def _first_steps(desk: Desk, done: FirstSteps) -> None:
+def _welcome(desk: Desk, tests: list[Seen], holdout: Seen | None) -> None:
+    st.title("Welcome to copylift", anchor=False)
+    done = desk.recent(overview.read_first_steps)
+    _first_steps(done)
+    if needs := list(find_needs(desk, tests)):
+        section("What needs you")
+        _needs(needs)
+    if done.events and not holdout:
+        section(
+            "Measure the total", "A holdout that starts before the first test shows what all of them earn."
+        )
+        _offer_holdout(desk)
+    _offer_demo(desk)
+    section("Data health")
+    health.show(desk)
+
+
+def _first_steps(done: FirstSteps) -> None:
     steps = [
         (
             done.products,
@@ -132,7 +146,12 @@ def _earnings(desk: Desk, holdout: Seen | None, shipped: list[Seen]) -> None:
         words = f"The last winner measured {won}" if won else "What shipped last had not won a test"
         more = f"Tests shipped so far: {len(shipped):,}. Only a holdout shows what they earn together."
         draw(answer(words, more, "good" if won else "plain"))
-    if not desk.is_demo and not (holdout and holdout.experiment.status == "running"):
+    if not (holdout and holdout.experiment.status == "running"):
+        _offer_holdout(desk)
+
+
+def _offer_holdout(desk: Desk) -> None:
+    if not desk.is_demo:
         actions.confirm(
             "Start a holdout",
             "A few visitors go on seeing today's copy, so that all that ships later is measured against "
@@ -142,8 +161,7 @@ def _earnings(desk: Desk, holdout: Seen | None, shipped: list[Seen]) -> None:
         )
 
 
-def _needs(desk: Desk, tests: list[Seen]) -> None:
-    needs = list(find_needs(desk, tests))
+def _needs(needs: list[Need]) -> None:
     if not needs:
         draw(checks([("good", "Nothing waits for you.")]))
     for need in needs[:MOST_SHOWN]:

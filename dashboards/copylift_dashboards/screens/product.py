@@ -1,6 +1,7 @@
 """One product: its versions with their sales and scores, and a place to try another."""
 
 from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
 import streamlit as st
@@ -21,6 +22,7 @@ from copylift_dashboards.screens.review_cards import ORIGINS, STANDINGS, facts_l
 
 Scores = Mapping[str, Any]
 Traffic = Mapping[str | None, tuple[int, int]]
+PER_VIEWS = 1000
 LONGEST_TRIAL = 5000
 LARGEST_IMAGE_MB = 25
 
@@ -36,7 +38,7 @@ def show(desk: Desk, product: Product) -> None:
             draw(head(product.title, tag(product.product_id)), quiet(facts_line(product)))
     top = st.container()
     if texts:
-        section("Descriptions")
+        section("Descriptions", _legend(model))
         scores = _scores(desk, model, product, texts)
         names = {version.copy_id: f"Text {number}" for number, version in enumerate(texts, 1)}
         with top:
@@ -79,7 +81,7 @@ def _compare(
     model: Model | None, texts: list[Version], names: Mapping[str, str], scores: dict[str, Scores]
 ) -> None:
     rivals = [
-        (one, _span(names[one.copy_id], f"{' '.join(one.text.split())[:48]}…", scores[one.copy_id]))
+        (one, _span(names[one.copy_id], shorten(one.text, 48, placeholder="…"), scores[one.copy_id]))
         for one in texts
         if not one.live and one.state in ("own", "approved", "waiting") and one.copy_id in scores
     ]
@@ -94,12 +96,10 @@ def _compare(
         return
     best = rows[0]
     if best.tone == "good":
-        headline = f"{best.label} should sell {figures.change(best.lift)} against the live text"
+        headline = f"{best.label} should sell {figures.share(best.lift)} more than the live one"
     else:
         headline = "No text is clearly better than the live one"
-    more = (
-        f"{best.label} is the best of the others, likely {figures.between(best.ends)}. Only a test proves it."
-    )
+    more = f"The model puts {best.label} at {figures.between(best.ends)} against it. Only a test proves that."
     if model and (model.report["observational"] or not model.report["better_than_chance"]):
         headline, more = "The scores cannot be trusted yet", "The Model page says why."
     draw(answer(headline, more, "good" if headline.startswith(best.label) else "plain"), spans.plot(rows))
@@ -112,9 +112,18 @@ def _tags(version: Version) -> list[Markup]:
 
 
 def _score_line(scores: Scores) -> str:
-    a, b = scores["score_a"], scores["score_b"]
+    a, b, uplift = (figures.digits(PER_VIEWS * scores[name]) for name in ("score_a", "score_b", "uplift"))
+    return f"ScoreA {a} · ScoreB {b} · uplift {'+' * (scores['uplift'] > 0)}{uplift}"
+
+
+def _legend(model: Model | None) -> str:
+    if model is None:
+        return ""
+    earned = "revenue" if model.report["target"] == "revenue" else "sales"
     return (
-        f"ScoreA {figures.digits(a)} · ScoreB {figures.digits(b)} · uplift {figures.digits(scores['uplift'])}"
+        f"ScoreA is the {earned} that the model expects of {PER_VIEWS:,} views with the text, and ScoreB "
+        "with an average text. Uplift is the difference. A phrase's figure compares the text with and "
+        "without it."
     )
 
 
@@ -139,13 +148,8 @@ def _descriptions(
         rows.append(
             {"copy_id": version.copy_id, "text": version.text, "views": views, "sales": sales} | figures_of
         )
-    unnamed = f" Views that name no text: {traffic[None][0]:,}." if None in traffic else ""
-    draw(
-        quiet(
-            "ScoreA is what the model expects a view to earn with the text, and ScoreB with an average one. "
-            f"Uplift is the difference.{unnamed}"
-        )
-    )
+    if None in traffic:
+        draw(quiet(f"Views that do not say which text was shown: {traffic[None][0]:,}."))
     tables.download("versions", rows)
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from copylift.desk import work
 from copylift.desk.session import QUESTIONS, Desk, unchanged
-from copylift.jobs import queue
+from copylift.jobs import notices, queue
 from copylift.jobs.queue import Job
 from copylift.jobs.schedules import Schedule, read_schedules
 from copylift.loop import control, deciding, restoring
@@ -51,6 +51,11 @@ def read_work(desk: Desk) -> list[Job]:
     newest = query.order_by(queue.PENDING.desc(), jobs.c.job_id.desc()).limit(JOBS)
     with desk.workspace.engine.connect() as connection:
         return [Job(*row) for row in connection.execute(newest)]
+
+
+def read_notices(desk: Desk) -> list[notices.Notice]:
+    with desk.workspace.engine.connect() as connection:
+        return notices.read_notices(connection, JOBS)
 
 
 def read_versions(desk: Desk) -> list[ModelVersion]:

@@ -103,6 +103,8 @@ def rejected_file(desk: Desk, job: Job) -> bytes:
 
 
 def _rejected_path(desk: Desk, job: Job) -> Path:
+    with desk.workspace.engine.connect() as connection:
+        desk.require(connection, "editor")
     return upload_path(desk.own.settings, job.arguments["name"]).with_name(REJECTED)
 
 
