@@ -157,7 +157,7 @@ def idle_megabytes(worker):
 
 
 def live_through(rig, seasons, days):
-    worker, people, memory, paused = rig.start_worker(), People(rig), {}, 0
+    worker, people, memory, paused = rig.start_worker(), People(rig), {}, []
     seasons.stock(0)
     rig.read(enqueue, "advance", {"begin": True}, requested_by="simulated manager")
     for day in range(days + 1):
@@ -166,7 +166,7 @@ def live_through(rig, seasons, days):
         standing = rig.read(read_standing, rig.clock())
         assert standing.outcome or standing.waiting_for, f"day {day}: the round does not say why it waits"
         print(f"day {day:3}, round {standing.round}: {standing.outcome or standing.waiting_for}", flush=True)
-        paused += bool(standing.pauses)
+        paused += [day] if standing.pauses else []
         people.act(day, standing)
         tests = [test.key for test in rig.read(registry.find) if test.plan.tests_copy]
         seasons.harmful = tests[HARMFUL_TEST - 1] if len(tests) >= HARMFUL_TEST else None
@@ -190,7 +190,7 @@ def report(rig, seasons, memory, paused, received):
     ran = ((harmful.stopped_at or rig.clock()) - harmful.started_at) / DAY
     stopped = any(entry.action == "harm" for entry in rig.read(registry.read_log, harmful.key))
     jobs = dict(rig.rows("SELECT state, count(*) FROM jobs GROUP BY 1"))
-    print(f"Paused on {paused} days. Jobs: {jobs}. Notices: {dict(Counter(one.topic for one in notices))}.")
+    print(f"Jobs: {jobs}. Notices: {dict(Counter(one.topic for one in notices))}.")
     print(
         "Models kept and pruned:",
         rig.rows("SELECT count(*) - count(pruned_at), count(pruned_at) FROM models"),
@@ -198,7 +198,9 @@ def report(rig, seasons, memory, paused, received):
     print(f"True lift of the final copy: {seasons.true_lift():+.1%}.")
     sizes = ", ".join(f"{size:.0f} MB on day {day}" for day, size in memory.items())
     checks = {
-        f"{(ended := sum(bool(past.outcome) for past in rounds))} rounds ended": ended >= 4,
+        f"{(ended := sum(bool(past.verdict) for past in rounds))} rounds ended with a verdict": ended >= 4,
+        f"learning was paused on days {paused}": bool(paused)
+        and all(LOST_DAYS[0] < day < 90 for day in paused),
         f"{harmful.key} was stopped for harm after {ran:.0f} days": stopped and harmful.status == "discarded",
         f"holdout {holdout.results[0].lift:+.1%} ({low:+.1%} to {high:+.1%}), true {truth:+.1%}": (
             low < truth < high

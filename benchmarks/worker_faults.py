@@ -4,6 +4,7 @@ The full disk is a small tmpfs, so that part needs the right to mount one.
 """
 
 import argparse
+import json
 import subprocess
 import tempfile
 import time
@@ -11,15 +12,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
+import psutil
 import sqlalchemy as sa
 
 from benchmarks.worker_rig import NIGHTLY, Rig, wait_for
 from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.importing import load_catalog
 from copylift.catalog.products import read_products
+from copylift.experiments import registry
+from copylift.experiments.readout import read_out
 from copylift.jobs.notices import read_notices
-from copylift.jobs.queue import enqueue, read_jobs
-from copylift.loop import control
+from copylift.jobs.queue import enqueue, read_jobs, retry
 from copylift.loop.deciding import set_automatic_shipping
 from copylift.loop.history import read_status
 from copylift.loop.round import read_texts
@@ -54,9 +57,9 @@ def stock(rig, products):
 
 
 class Killer:
-    """Holds each step just before it commits, when a kill undoes the most, and kills both workers there.
+    """Holds each step just before it commits, when a kill undoes the most, and kills its worker there.
 
-    It also kills them while they load a file, take a look, and fine-tune.
+    It also kills workers that load a file, refresh, take a look, or fine-tune.
     """
 
     def __init__(self, rig):
@@ -67,10 +70,16 @@ class Killer:
     def close_gate(self):
         self.gate.execute(sa.text("LOCK round_steps IN SHARE MODE"))
 
-    def kill(self, where):
-        self.killed.append(where)
+    def kill(self, where, kind="advance"):
+        """The other worker, which has been running beside it, takes over."""
+        entries = (
+            json.loads(line) for line in reversed(self.rig.log.read_text().splitlines()) if line[:1] == "{"
+        )
+        lane = next(entry["pid"] for entry in entries if entry.get("kind") == kind)
         for worker in list(self.rig.workers):
-            self.rig.kill(worker)
+            if lane in (child.pid for child in psutil.Process(worker.pid).children()):
+                self.killed.append(where)
+                self.rig.kill(worker)
 
     def restart(self):
         while len(self.rig.workers) < 2:
@@ -89,7 +98,7 @@ class Killer:
                 self.kill(where)
             is_spared = job.attempts > 1 or self.killed.count(job.kind) >= 2 or self.chance.random() > 0.05
             if job.kind in ("pull_file", "refresh", "watch") and not is_spared:
-                self.kill(job.kind)
+                self.kill(job.kind, job.kind)
         self.restart()
         return rig.is_idle()
 
@@ -116,15 +125,14 @@ def under_kills(home):
         steps = [step for (step,) in rig.rows("SELECT step FROM round_steps ORDER BY created_at")]
         models = [name for (name,) in rig.rows("SELECT made_for FROM models ORDER BY model_id")]
         ((written,),) = rig.rows("SELECT (record->>'texts')::int FROM round_steps WHERE step = 'check'")
-        ((looks, days),) = rig.rows(
-            "SELECT count(*), jsonb_array_length(readout->'looks') FROM taken_looks JOIN experiments "
-            "USING (experiment_id) WHERE key = 'round-1' GROUP BY readout"
-        )
+        test, looks = rig.read(registry.get, "round-1"), len(read_out(workspace, "round-1").looks)
+        planned = (test.stopped_at - test.started_at).days - test.plan.window_days
         actions = [
             action for (action,) in rig.rows("SELECT action FROM experiment_log WHERE action = 'ship'")
         ]
         return {
-            f"killed {len(killer.killed)} times, in every step": set(STEPS) <= set(killer.killed),
+            f"killed {len(killer.killed)} times, in every step": {*STEPS, "fine-tuning 1"}
+            <= set(killer.killed),
             f"each step is recorded once, and the round was {outcome}": steps == list(STEPS),
             f"models, each trained once: {models}": len(models) == len(set(models)),
             f"{drafts.height} drafts for {drafts['product_id'].n_unique()} products": (
@@ -133,10 +141,12 @@ def under_kills(home):
             f"{held.views:,} of {views:,} views, {held.orders:,} of {orders:,} orders": (
                 (held.views, held.orders) == (views, orders)
             ),
-            f"{looks} looks taken of {days} planned so far, and {len(actions)} ship": (
-                looks <= days and len(actions) == (outcome == "shipped")
+            f"{looks} looks of {planned} planned so far, and {len(actions)} ship": (
+                0 < looks <= planned and len(actions) == (outcome == "shipped")
             ),
-            "no job failed": not rig.read(read_jobs, "failed"),
+            "no job raised an error, as a repeated step would": not rig.rows(
+                "SELECT 1 FROM jobs WHERE failures > 0"
+            ),
         }
 
 
@@ -171,8 +181,7 @@ def with_full_models_disk(home):
             "no model, round or partial file is left": (read_status(workspace), left) == (before, []),
         }
         resize("2g")
-        control.resume(workspace)
-        rig.read(enqueue, "advance", {"begin": True})
+        rig.read(retry, job.job_id)
         wait_for(rig.is_idle)
         return checks | {"with room, the round goes on": read_status(workspace).next_step == "gather"}
 

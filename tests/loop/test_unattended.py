@@ -111,24 +111,44 @@ def test_a_managers_own_test_is_told_of_and_left_to_them(workspace):
     assert told(workspace) == [("verdict", "The test t has a verdict")]
 
 
-def test_a_holdout_that_shows_harm_rolls_back_what_shipped(workspace):
+@pytest.mark.parametrize(
+    ("undone", "live"), [(False, ["old p1", "old p2", "late p3"]), (True, ["old p1", "fine p2", "late p3"])]
+)
+def test_a_holdout_that_shows_harm_rolls_back_only_what_may_have_done_it(workspace, undone, live):
     shop = Shop(workspace)
-    shop.stock({"p1": "hats"}, new=["p1"])
+    shop.stock(dict.fromkeys(["p1", "p2", "p3"], "hats"), bad=["p1"], fine=["p2"], late=["p3"])
     shop.start(holdout=True, coverage=0.5)
-    shop.start(key="copy", arms=["a", {"name": "b", "copy_set": "new"}])
-    shop.do(lifecycle.ship, "copy", "b")
+    for key, ended in (("bad", 0.1), ("fine", 0.2), ("late", 2.05)):
+        shop.start(key=key, arms=["a", {"name": "b", "copy_set": key}])
+        shop.do(lifecycle.stop, key, day(ended))
+        shop.do(lifecycle.ship, key, "b")
+    if undone:
+        shop.do(lifecycle.rollback, "bad")
     held = shop.assigned(12_000).drop_nulls()
     shop.send(traffic(held, {"a": 0.2, "b": 0.1}), event("view", "passer-by", 2.01))
     watch(at(workspace, day(2.1)))
-    assert shop.do(read_copy)["text"].to_list() == ["old p1"]
-    assert [test.status for test in shop.do(registry.find)] == ["stopped", "rolled_back"]
+    assert shop.do(read_copy)["text"].to_list() == live
+    assert shop.do(registry.get, "t").status == "stopped"
     assert "did harm" in standing_of(workspace).waiting_for
+
+
+def test_a_broken_arm_is_stopped_even_if_it_skews_the_split(workspace):
+    shop = Shop(workspace)
+    shop.start(visitors=50_000)
+    visitors = shop.assigned(8000).filter((pl.col("arm") == "a") | (pl.int_range(pl.len()) % 5 > 0))
+    shop.send(traffic(visitors, {"a": 0.2, "b": 0.02}), event("view", "passer-by", 2.01))
+    assert watch(at(workspace, day(2.1))).verdicts == {"t": "withheld"}
+    assert (shop.do(registry.get, "t").status, told(workspace)) == (
+        "stopped",
+        [("harm", "The test t did harm")],
+    )
 
 
 def weeks(views, last=None, weekend=1.0):
     days = [date(2024, 1, 1) + timedelta(days=number) for number in range(36)]
     counts = {one: round(views * (weekend if one.weekday() >= 5 else 1)) for one in days}
-    return counts | dict(zip(reversed(days), last or [], strict=False))
+    today = {days[-1] + timedelta(days=1): min([1, *(last or [])[:1]])}
+    return counts | dict(zip(reversed(days), last or [], strict=False)) | today
 
 
 @pytest.mark.parametrize(
@@ -137,15 +157,27 @@ def weeks(views, last=None, weekend=1.0):
         (weeks(9000, weekend=0.2), weeks(200, weekend=0.2), None),
         (weeks(9000, [3000]), weeks(200), "3,000 views on 5 February"),
         (weeks(9000), weeks(200, [900]), "900 orders on"),
+        (weeks(9000), weeks(200, [0]), None),
+        (weeks(9000), weeks(200, [0] * 3), "0 orders on 3 February"),
         (weeks(100, [60]), weeks(3, [0]), None),
-        (weeks(100), weeks(3, [0] * 7), "0 orders in the week to"),
+        (weeks(100), weeks(3, [0] * 9), "0 orders in the week to"),
         (weeks(9000, [9000] * 7 + [0] * 7), weeks(200, [200] * 7 + [0] * 7), None),
         (weeks(9000, [30_000] * 28), weeks(200), None),
     ],
-    ids=["weekends", "views fall", "sale", "chance", "small shop", "earlier outage", "lasting growth"],
+    ids=[
+        "weekends",
+        "views fall",
+        "sale",
+        "nightly orders",
+        "no orders",
+        "chance",
+        "small shop",
+        "earlier outage",
+        "lasting growth",
+    ],
 )
 def test_a_sudden_change_is_told_from_the_usual(views, orders_, found):
-    said = sudden_change(views, orders_, max(views))
+    said = sudden_change(views, orders_, grace_days=2)
     assert said is None if found is None else found in said
 
 

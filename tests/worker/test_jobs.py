@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from benchmarks.worker_rig import wait_for
 from copylift.errors import InputError
 from copylift.jobs import claims
 from copylift.jobs.notices import read_notices
@@ -50,7 +51,8 @@ def test_a_failure_backs_off_then_stops_and_tells_once(rig):
     assert waits == [1, 4, 16, 64]
     assert (job.state, job.attempts) == ("failed", 5)
     (notice,) = rig.read(read_notices)
-    assert (notice.topic, notice.body) == ("failure", "OSError: [Errno 28] No space left")
+    assert notice.topic == "failure"
+    assert notice.body.startswith("OSError: [Errno 28] No space left")
 
     assert rig.read(retry, job.job_id).failures == 0
     assert run_queued(rig.workspace, ["fail"])[0].pending
@@ -72,6 +74,7 @@ def test_an_error_keeps_neither_a_secret_nor_a_row(rig):
 def test_a_round_that_keeps_failing_pauses_the_loop(rig, monkeypatch):
     monkeypatch.setitem(KINDS, "advance", Kind("Advance", "training", TOYS["fail"].function))
     monkeypatch.setattr(running, "BACK_OFF", [])
+    rig.rows("INSERT INTO rounds (round) VALUES (1) RETURNING round")
     rig.read(enqueue, "advance")
     run_queued(rig.workspace, ["advance"])
     assert "No space left" in rig.read(read_standing, rig.clock()).waiting_for
@@ -87,6 +90,19 @@ def test_a_job_that_always_kills_its_process_comes_to_an_end(rig):
             assert run_queued(rig.workspace) == []
     assert "out of memory" in run_queued(rig.workspace, ["mark"])[0].error
     assert (rig.read(read_job, job.job_id).state, marks(rig)) == ("failed", [])
+
+
+def test_a_job_that_hears_nothing_from_its_server_fails_and_is_tried_again(rig, monkeypatch):
+    monkeypatch.setitem(KINDS, "hang", Kind("Hang", "data", TOYS["hang"].function, patience_seconds=0.2))
+    job = rig.read(enqueue, "hang")
+    with running.Runner.open(rig.workspace) as runner, ThreadPoolExecutor(1) as pool:
+        pool.submit(runner.run_next, ["hang"])
+        try:
+            wait_for(runner.must_end, 60)
+        finally:
+            (rig.workspace.settings.home / "go").touch()
+    job = rig.read(read_job, job.job_id)
+    assert (job.state, job.failures, "no answer" in job.error) == ("queued", 1, True)
 
 
 def test_only_a_pending_job_is_cancelled_and_only_a_stopped_one_retried(rig):

@@ -114,6 +114,13 @@ def test_each_finished_file_is_loaded_once_and_a_broken_one_holds_up_no_other(ri
     run_queued(rig.workspace, ["pull_file"])
     assert read_status(rig.workspace).views == 3
 
+    for days, queued in ((0, 0), (2, 1)):
+        failed_at = rig.clock() - timedelta(days=days)
+        rig.rows(
+            f"UPDATE jobs SET state = 'failed', finished_at = '{failed_at}' WHERE job_id = 1 RETURNING 1"
+        )
+        assert pull(rig.workspace)["files"] == queued
+
 
 def test_a_query_is_pulled_from_where_it_stopped(rig, tmp_path):
     configure(rig, source_url=f"sqlite:///{tmp_path}/shop.db", source_query="SELECT * FROM tracking")

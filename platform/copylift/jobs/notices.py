@@ -31,6 +31,10 @@ def tell(connection: sa.Connection, topic: Topic, key: str, title: str, body: st
         enqueue(connection, SEND, {"notice_id": notice_id})
 
 
+def was_told(connection: sa.Connection, topic: Topic, key: str) -> bool:
+    return connection.scalar(sa.select(notices.c.notice_id).filter_by(key=f"{topic} {key}")) is not None
+
+
 def read_notices(connection: sa.Connection, limit: int = 50) -> list[Notice]:
     """Newest first."""
     query = sa.select(*notices.c["notice_id", "topic", "title", "body", "created_at"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
-from math import sqrt
+from math import ceil, sqrt
 from statistics import median
 
 import sqlalchemy as sa
@@ -39,11 +39,11 @@ def check_pulse(workspace: Workspace) -> list[str]:
         days = connection.execute(sa.select(daily_traffic)).all()
         views, orders = ({day.day: getattr(day, name) for day in days} for name in ("views", "orders"))
         grew_at = max((day.grew_at for day in days if day.grew_at), default=now)
-        is_stalled = now - grew_at > timedelta(hours=workspace.settings.stalled_after_hours)
+        patience = timedelta(hours=workspace.settings.stalled_after_hours)
         stall = f"No view has arrived since {day_text(grew_at.date())}. Check the tracking and the imports."
         faults: dict[Cause, str | None] = {
-            "stalled": stall if is_stalled else None,
-            "change": sudden_change(views, orders, latest.date() - DAY),
+            "stalled": stall if now - grew_at > patience else None,
+            "change": sudden_change(views, orders, ceil(patience / DAY)),
         }
         for cause, fault in faults.items():
             if fault is None:
@@ -55,23 +55,30 @@ def check_pulse(workspace: Workspace) -> list[str]:
     return [fault for fault in faults.values() if fault]
 
 
-def sudden_change(views: Counts, orders: Counts, last: date) -> str | None:
-    """Compares the days up to `last` with the same weekdays of earlier weeks."""
+def sudden_change(views: Counts, orders: Counts, grace_days: int) -> str | None:
+    """Compares the last whole days with the same weekdays of earlier weeks.
+
+    Orders may come in a nightly file, so they have some days' grace to catch up with the views.
+    """
+    last = max((day for day, count in views.items() if count), default=date.max) - DAY
+    reached = max((day - DAY for day, count in orders.items() if count), default=date.min)
+    last_sold = min(last, max(reached, last - grace_days * DAY))
     for span in SPANS:
-        recent, *earlier = (
-            [last - timedelta(days=day, weeks=week) for day in range(span)] for week in range(WEEKS_BACK + 1)
-        )
-        # Neither an outage nor the shop's first, partial day is usual.
-        usable = [days for days in earlier if all(views.get(day) and day > min(views) for day in days)]
-        if len(usable) < FEWEST_WEEKS:
-            continue
-        for name, counts in (("views", views), ("orders", orders)):
+        for name, counts, end in (("views", views, last), ("orders", orders, last_sold)):
+            recent, *earlier = (
+                [end - timedelta(days=day, weeks=week) for day in range(span)]
+                for week in range(WEEKS_BACK + 1)
+            )
+            # Neither an outage nor the shop's first, partial day is usual.
+            usable = [days for days in earlier if all(views.get(day) and day > min(views) for day in days)]
+            if len(usable) < FEWEST_WEEKS:
+                continue
             seen, *before = (sum(counts.get(day, 0) for day in days) for days in (recent, *usable))
             low, high = sorted((seen, usual := median(before)))
             if high > SUDDEN_FACTOR * low and 2 * (sqrt(high) - sqrt(low)) > SURE:
                 when = "on" if span == 1 else "in the week to"
                 return (
-                    f"There were {seen:,} {name} {when} {day_text(last)}, where about {usual:,.0f} are usual."
+                    f"There were {seen:,} {name} {when} {day_text(end)}, where about {usual:,.0f} are usual."
                 )
     return None
 

@@ -9,6 +9,7 @@ from copylift.errors import InputError
 from copylift.experiments import lifecycle, registry, scope
 from copylift.experiments.plan import Arm, Plan
 from copylift.experiments.readout import untested
+from copylift.experiments.registry import Experiment
 from copylift.store.bulk import read_frame
 from copylift.store.database import take_turn
 from copylift.store.schema.catalog import copy_set_members, copy_versions, products
@@ -50,23 +51,23 @@ def _plan(key: str, copy_set: str) -> Plan:
 def restore_before(connection: sa.Connection, key: str) -> list[str]:
     """Roll back a shipped test, and all that shipped in its field after it. Gives their keys."""
     take_turn(connection, lifecycle.TURN)
-    if (experiment := registry.get(connection, key)).status != "shipped":
-        raise InputError(f"{key!r} is not shipped, so there is nothing to go back from.")
+    if (experiment := registry.get(connection, key)).status != "shipped" or not experiment.plan.tests_copy:
+        raise InputError(f"{key!r} has no shipped copy, so there is nothing to go back from.")
     decided_at = connection.execute(sa.select(experiments.c.decided_at).filter_by(key=key)).scalar_one()
-    return roll_back_since(connection, decided_at, experiment.plan.field)
-
-
-def roll_back_since(connection: sa.Connection, since: datetime, field: str | None = None) -> list[str]:
-    later = sa.select(experiments.c.key).filter_by(status="shipped").where(experiments.c.decided_at >= since)
-    shipped = [
-        registry.get(connection, key)
-        for key in connection.scalars(later.order_by(experiments.c.decided_at.desc())).all()
-    ]
     return [
-        lifecycle.rollback(connection, experiment.key).key
-        for experiment in shipped
-        if experiment.plan.tests_copy and field in (None, experiment.plan.field)
+        lifecycle.rollback(connection, later.key).key
+        for later in ships_since(connection, decided_at)
+        if later.status == "shipped" and later.plan.field == experiment.plan.field
     ]
+
+
+def ships_since(connection: sa.Connection, since: datetime) -> list[Experiment]:
+    """The tests that have shipped copy, even if it was rolled back, the latest first."""
+    query = sa.select(experiments.c.key).where(
+        experiments.c.shipped_arm.is_not(None), experiments.c.decided_at >= since
+    )
+    keys = connection.scalars(query.order_by(experiments.c.decided_at.desc())).all()
+    return [test for key in keys if (test := registry.get(connection, key)).plan.tests_copy]
 
 
 def restore_model(connection: sa.Connection, model_id: int) -> str:

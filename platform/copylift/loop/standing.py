@@ -7,9 +7,10 @@ import sqlalchemy as sa
 
 from copylift.experiments import registry
 from copylift.experiments.wording import day_text
+from copylift.jobs.notices import was_told
 from copylift.loop.pauses import Pause, read_pauses
 from copylift.loop.round import Outcome, Step, next_step, round_key
-from copylift.store.schema.loop import rounds, taken_looks
+from copylift.store.schema.loop import rounds
 
 LEARNING: tuple[Step, ...] = ("gather", "learn", "select", "tune", "challenge")
 
@@ -54,6 +55,4 @@ def _paused(pauses: list[Pause]) -> str:
 
 
 def _has_won(connection: sa.Connection, key: str) -> bool:
-    test = registry.get(connection, key)
-    won = sa.select(taken_looks.c.day).filter_by(experiment_id=test.experiment_id, verdict="ship")
-    return test.status == "stopped" and connection.scalar(won.limit(1)) is not None
+    return registry.get(connection, key).status == "stopped" and was_told(connection, "verdict", f"{key} won")

@@ -1,7 +1,7 @@
 """Taking each running test's planned looks, and acting on what they show."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
@@ -14,7 +14,7 @@ from copylift.experiments.report import Readout
 from copylift.jobs.notices import tell
 from copylift.loop.pauses import begin_pause
 from copylift.loop.pulse import check_pulse
-from copylift.loop.restoring import roll_back_since
+from copylift.loop.restoring import ships_since
 from copylift.loop.round import open_round, round_key
 from copylift.store.database import take_turn
 from copylift.store.schema.loop import taken_looks
@@ -46,12 +46,15 @@ def watch(workspace: Workspace) -> Watched:
 def take_look(workspace: Workspace, key: str, now: datetime) -> Readout:
     """Late events can move a look's figures after it is due, so each look is acted on only once."""
     with refreshed(workspace) as connection:
+        take_turn(connection, lifecycle.TURN)  # before the cohorts, as a decision takes them
         readout = read_out_within(connection, key, now)
-        take_turn(connection, lifecycle.TURN)
         experiment = registry.get(connection, key)
         if experiment.status != "running":
             return readout
         if readout.verdict == "withheld":
+            # A broken arm often skews the split too. Stopping is safe on doubtful data; a rollback is not.
+            if readout.harms and not experiment.plan.holdout:
+                return _stop_for_harm(connection, experiment, readout, now)
             check = next(finding.check for finding in readout.health if finding.withholds)
             tell(connection, "data", f"{key} {check}", f"The test {key} has no verdict", readout.sentence)
             return readout
@@ -105,17 +108,37 @@ def _stop_for_harm(
     connection: sa.Connection, experiment: Experiment, readout: Readout, now: datetime
 ) -> Readout:
     key, shown = experiment.key, " ".join(readout.harms)
-    done = "It was stopped, and its visitors see the earlier copy again."
+    done = "Its visitors see the earlier copy again."
     if experiment.plan.holdout:
-        if not (undone := roll_back_since(connection, experiment.phases[0].started_at)):
-            return readout  # both arms saw the same copy, so this is chance
-        done = f"It was stopped, and these were rolled back: {', '.join(undone)}."
-        begin_pause(connection, "harm", f"The holdout {key} showed that what had shipped did harm.", now)
+        done = _undo_ships(connection, experiment, readout, now)
     lifecycle.stop(connection, key, at=now)
     registry.record(connection, experiment.experiment_id, "harm", shown=readout.harms)
     if readout.verdict == "wait":
         readout = replace(readout, verdict="keep", sentence=f"Keep {experiment.plan.arm_names[0]}. {shown}")
+    elif readout.verdict == "withheld":
+        done += f" Its data have a fault as well, which may be the cause. {readout.sentence}"
     if _is_of_round(connection, key):
         lifecycle.discard(connection, key, readout)
-    tell(connection, "harm", key, f"The test {key} did harm", f"{shown} {done}")
+    tell(connection, "harm", key, f"The test {key} did harm", f"{shown} It was stopped. {done}")
     return readout
+
+
+def _undo_ships(connection: sa.Connection, holdout: Experiment, readout: Readout, now: datetime) -> str:
+    """A holdout cannot tell which ship did the harm, so it undoes all that its look has measured."""
+    counted_until = (
+        readout.looks[-1].day + timedelta(days=readout.window_days) if readout.looks else now.date()
+    )
+    measured = [
+        test
+        for test in ships_since(connection, holdout.phases[0].started_at)
+        if test.stopped_at and test.stopped_at.date() <= counted_until
+    ]
+    if not measured:
+        return "It had measured no shipped copy, so this is chance or a fault in the tracking."
+    begin_pause(connection, "harm", f"The holdout {holdout.key} showed that what had shipped did harm.", now)
+    if any(test.status == "rolled_back" for test in measured):
+        return (
+            "The loop is paused. The cause may be copy that is already rolled back, so the rest stays live."
+        )
+    undone = (lifecycle.rollback(connection, test.key).key for test in measured)
+    return f"The loop is paused, and these were rolled back: {', '.join(undone)}."

@@ -1,13 +1,14 @@
 """One pass of the worker's work, for a scheduler outside: cron, Airflow or Kubernetes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from copylift.errors import ConflictError, CopyliftError, UnavailableError
 from copylift.jobs.notices import SEND
 from copylift.jobs.schedules import queue_due, start_schedules
 from copylift.loop.runner import advance
-from copylift.loop.standing import Standing
+from copylift.loop.standing import Standing, read_standing
 from copylift.loop.watching import watch
 from copylift.store.database import is_outage
 from copylift.store.workspace import Workspace
@@ -26,9 +27,7 @@ def run_once(workspace: Workspace) -> Standing:
         try:
             return part(workspace)
         except Exception as error:
-            if isinstance(error, ConflictError) or (
-                is_outage(error) and not isinstance(error, CopyliftError)
-            ):
+            if is_outage(error) and not isinstance(error, CopyliftError):
                 raise
             failures.append(error)
             with workspace.engine.begin() as connection:
@@ -42,7 +41,7 @@ def run_once(workspace: Workspace) -> Standing:
     run("pull_file")
     attempt("watch", watch)
     run(SEND)  # word of harm must not wait for training
-    standing = attempt("advance", advance)
+    standing = attempt("advance", _advance)
     with workspace.engine.begin() as connection:
         start_schedules(connection, workspace.settings, workspace.now())
         queue_due(connection, workspace.settings, workspace.now(), only=UPKEEP)
@@ -50,3 +49,11 @@ def run_once(workspace: Workspace) -> Standing:
     if standing is None or failures:
         raise failures[0]
     return standing
+
+
+def _advance(workspace: Workspace) -> Standing:
+    try:
+        return advance(workspace)
+    except ConflictError as busy:
+        with workspace.engine.connect() as connection:
+            return replace(read_standing(connection, workspace.now()), waiting_for=str(busy), until=None)

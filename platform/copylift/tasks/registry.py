@@ -6,6 +6,7 @@ Functions are named here and imported only by the process that runs them, which 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -18,6 +19,8 @@ class Kind:
     label: str
     lane: Lane
     function: str
+    patience_seconds: float = inf
+    """Without a progress report, after which it has failed. For work that waits on another server."""
 
     def load(self) -> Callable[..., Any]:
         function: Callable[..., Any] = resolve_name(self.function)
@@ -25,7 +28,7 @@ class Kind:
 
 
 KINDS = {
-    "pull": Kind("Pull events", "data", "copylift.tasks.pulling:pull"),
+    "pull": Kind("Pull events", "data", "copylift.tasks.pulling:pull", 1800),
     "pull_file": Kind("Load a file of events", "data", "copylift.tasks.pulling:pull_file"),
     "refresh": Kind("Refresh the rollups", "data", "copylift.events.rollups:refresh"),
     "watch": Kind("Look at the tests and the data", "watch", "copylift.loop.watching:watch"),
@@ -42,7 +45,7 @@ KINDS = {
     "demo": Kind("Run the demo", "training", "copylift.tasks.requests:demo"),
     "backup": Kind("Back up", "upkeep", "copylift.tasks.upkeep:back_up"),
     "prune": Kind("Prune old models and jobs", "upkeep", "copylift.tasks.upkeep:prune"),
-    "notify": Kind("Send a notice", "notices", "copylift.tasks.sending:send"),
+    "notify": Kind("Send a notice", "notices", "copylift.tasks.sending:send", 600),
 }
 
 

@@ -17,11 +17,14 @@ from copylift.jobs import claims
 from copylift.jobs.notices import SEND, tell
 from copylift.jobs.queue import Job, read_job
 from copylift.loop.pauses import begin_pause
+from copylift.loop.standing import read_standing
 from copylift.settings import Settings
 from copylift.store.workspace import Workspace
 from copylift.tasks.registry import KINDS
 
 BACK_OFF = [timedelta(minutes=minutes) for minutes in (1, 4, 16, 64)]
+FURTHER_SENDS = 24
+"""Nobody can be told that telling failed, so a notice is tried for a day more."""
 MOST_ATTEMPTS = 20
 """A killed job resumes at once. One that kills its process each time must still come to an end."""
 REPORT_SECONDS = 0.5
@@ -35,7 +38,7 @@ class Runner:
 
     def __init__(self, workspace: Workspace, connection: sa.Connection) -> None:
         self._workspace, self._connection = workspace, connection
-        self._turn = threading.Lock()  # progress and `has_lost_claim` come from other threads
+        self._turn = threading.Lock()  # progress and `must_end` come from other threads
         self._job: Job | None = None
         self._reported = ("", 0.0)
 
@@ -49,6 +52,7 @@ class Runner:
         """The job as it stands afterwards, or None if none was due."""
         with self._turn:
             job = self._job = claims.claim(self._connection, kinds, self._workspace.now())
+            self._reported = "", time.monotonic()
         if job is None:
             return None
         _log.info("Job started", extra={"fields": _named(job)})
@@ -65,16 +69,21 @@ class Runner:
             claims.release(self._connection, job.kind)
             return read_job(self._connection, job.job_id)
 
-    def has_lost_claim(self) -> bool:
-        """The job was cancelled, or its connection broke and another worker may take it."""
+    def must_end(self) -> bool:
+        """The job hangs or was cancelled, or its connection broke and another worker may take it."""
         with self._turn:
+            if (job := self._job) is None:
+                return False
             try:
-                return self._job is not None and not claims.is_running(self._connection, self._job)
-            except sa.exc.SQLAlchemyError:
+                if time.monotonic() - self._reported[1] > (patience := KINDS[job.kind].patience_seconds):
+                    hung = UnavailableError(f"It had no answer for {patience / 60:.0f} minutes.")
+                    self._end(job, self._after_failure(job, hung))
+                return not claims.is_running(self._connection, job)
+            except (sa.exc.SQLAlchemyError, UnavailableError):
                 return True
 
     def _perform(self, job: Job) -> Any:
-        if job.attempts > MOST_ATTEMPTS:
+        if _is_worn_out(job):
             raise CopyliftError(f"Its process died {MOST_ATTEMPTS} times. Is the machine out of memory?")
         engine = self._workspace.engine.execution_options(actor=job.requested_by or "the worker")
         workspace = replace(self._workspace, engine=engine, progress=self._report)
@@ -94,20 +103,23 @@ class Runner:
         failure = {"failures": job.failures + 1, "error": describe(error, self._workspace.settings)}
         # A person's wrong file stays wrong, and they are waiting to hear of it.
         is_theirs = isinstance(error, CopyliftError) and not isinstance(error, UnavailableError)
-        if (job.requested_by and is_theirs) or job.failures >= len(BACK_OFF) or job.attempts > MOST_ATTEMPTS:
+        waits = BACK_OFF + BACK_OFF[-1:] * (FURTHER_SENDS if job.kind == SEND else 0)
+        if (job.requested_by and is_theirs) or job.failures >= len(waits) or _is_worn_out(job):
             return failure | {"state": "failed"}
-        return failure | {"state": "queued", "retry_at": self._workspace.now() + BACK_OFF[job.failures]}
+        return failure | {"state": "queued", "retry_at": self._workspace.now() + waits[job.failures]}
 
     def _end(self, job: Job, outcome: dict[str, Any]) -> None:
+        now = self._workspace.now()
         finished_at = None if outcome["state"] == "queued" else sa.func.now()
         with self._workspace.engine.begin() as connection:
             if not claims.note(connection, job, finished_at=finished_at, **outcome):
                 return
-            if outcome["state"] == "failed" and (job.failures or not job.requested_by):
-                report_failure(self._workspace, connection, job.kind, outcome["error"])
-                if job.kind == "advance":  # or each tick would train for hours and fail again
-                    reason = f"Advancing the round failed: {outcome['error']}"
-                    begin_pause(connection, "failure", reason, self._workspace.now())
+            is_round = job.kind == "advance"
+            if outcome["state"] == "failed" and (job.failures or is_round or not job.requested_by):
+                again = f" `copylift jobs retry {job.job_id}` runs it again."
+                report_failure(self._workspace, connection, job.kind, outcome["error"] + again)
+                if is_round and read_standing(connection, now).round:  # or each tick would fail again
+                    begin_pause(connection, "failure", f"Advancing the round failed: {outcome['error']}", now)
         _log.info("Job ended", extra={"fields": _named(job) | {"state": outcome["state"]}})
 
 
@@ -118,8 +130,8 @@ def run_queued(workspace: Workspace, kinds: Collection[str] = KINDS) -> list[Job
 
 
 def report_failure(workspace: Workspace, connection: sa.Connection, kind: str, error: str) -> None:
-    """Once a day for one fault, since a schedule goes on meeting it."""
-    key, title = f"{kind} {workspace.now().date()} {error[:200]}", f"A job failed: {KINDS[kind].label}"
+    """Once a day for a kind, since its later jobs meet the same fault."""
+    key, title = f"{kind} {workspace.now().date()}", f"A job failed: {KINDS[kind].label}"
     tell(connection, "failure", key, title, error, send=kind != SEND)
 
 
@@ -130,6 +142,10 @@ def describe(error: BaseException, settings: Settings) -> str:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
         words = f"{type(error).__name__}: {cause}"
     return settings.without_secrets(words).replace("\0", "").encode(errors="replace").decode()[:LONGEST_ERROR]
+
+
+def _is_worn_out(job: Job) -> bool:
+    return job.attempts - job.failures > MOST_ATTEMPTS
 
 
 def _named(job: Job) -> dict[str, Any]:

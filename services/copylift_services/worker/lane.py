@@ -56,6 +56,6 @@ def _patrol(runner: Runner) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     while not multiprocessing.connection.wait([parent.sentinel], PATROL_SECONDS):
-        if runner.has_lost_claim():
+        if runner.must_end():
             break
     os.killpg(0, signal.SIGKILL)

@@ -15,7 +15,7 @@ from copylift.jobs import claims
 from copylift.jobs.schedules import queue_due, start_schedules
 from copylift.store.database import is_outage
 from copylift.store.workspace import Workspace
-from copylift.tasks.registry import KINDS, Lane
+from copylift.tasks.registry import KINDS, Lane, kinds_in
 from copylift_services.worker.lane import serve
 
 POLL_SECONDS = 0.5
@@ -57,7 +57,7 @@ class Supervisor:
                 claims.requeue_unclaimed(connection, self._workspace.now())
 
     def _work(self) -> None:
-        workspace = self._workspace
+        workspace, own = self._workspace, [kind for lane in self._lanes for kind in kinds_in(lane)]
         with claims.holding_locks(workspace.engine) as presence:
             start_schedules(presence, workspace.settings, workspace.now())
             claims.announce_worker(presence)
@@ -65,7 +65,7 @@ class Supervisor:
             _log.info("The worker is running", extra={"fields": {"lanes": list(self._lanes)}})
             while not self._stopping.is_set():
                 with workspace.engine.begin() as connection:
-                    queue_due(connection, workspace.settings, workspace.now())
+                    queue_due(connection, workspace.settings, workspace.now(), only=own)
                 self._tend(claims.unclaimed_kinds(presence, workspace.now()))
                 self._stopping.wait(POLL_SECONDS)
 
