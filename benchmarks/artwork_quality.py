@@ -21,6 +21,7 @@ from torch.nn import functional
 from copylift.artwork.drawing import Studio
 from copylift.artwork.judging import judge_artwork
 from copylift.artwork.screening import NEAR, nearness, screen, thumbnails
+from copylift.artwork.sheets import save_sheet
 from copylift.artwork.training import train_artwork
 from copylift.files.images import decode_image
 from copylift.nets.sfgan_artist import as_tensor
@@ -37,6 +38,14 @@ PROMPTS = [
     "{} shoes",
     "{} handbag",
     "A soft {} shirt, cut to keep you cool all summer long.",
+]
+SHOWN = [
+    "Men Red Polo T-shirt",
+    "Women Blue Kurta",
+    "Brown leather handbag",
+    "White sports shoes",
+    "Black dial watch",
+    "Stay warm all winter in this soft green sweater, knitted to last.",
 ]
 
 
@@ -156,6 +165,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("runs", nargs="*", default=RUNS)
     parser.add_argument("--home", type=Path)
+    parser.add_argument("--sheet", type=Path, help="Where to save samples from the last model.")
     options = parser.parse_args()
     training, held_out = split(options.data)
     classifier, photographs, real = Classifier(training), squares(training), squares(held_out)
@@ -172,6 +182,9 @@ def main():
                 print(f"V{version} at {size} pixels, {steps:,} steps", flush=True)
                 model = trained(workspace, files[0], size, version, steps)
                 report(workspace, model, files[1], held_out, classifier, photographs)
+            if options.sheet:
+                artist = Studio(workspace, model.model_id).artist
+                save_sheet(options.sheet, SHOWN, artist.reader.read(SHOWN), artist.generator)
 
 
 if __name__ == "__main__":
