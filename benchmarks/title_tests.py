@@ -36,7 +36,7 @@ def measure(server: Server, home: Path, runs: int, visitors: int, no_effect: boo
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--runs", type=int, default=15)
     parser.add_argument("--visitors", type=int, default=8000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, (cluster := Cluster(Path(folder))).in_use():

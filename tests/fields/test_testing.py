@@ -107,13 +107,13 @@ def test_the_holdout_keeps_the_shops_title_until_it_is_exported(shop, tmp_path):
 
 @pytest.mark.parametrize("no_effect", [False, True])
 def test_a_simulated_test_runs_from_impressions_to_a_verdict(workspace, no_effect):
-    trial = run_title_test(workspace, "t", 2000 if no_effect else 8000, no_effect=no_effect)
+    trial = run_title_test(workspace, "titles", 2000 if no_effect else 8000, no_effect=no_effect)
     result = trial.readout.results[0]
     assert (result.metric, trial.readout.health) == ("sales_per_visitor", [])
     assert result.lift_interval[0] < trial.true_lift < result.lift_interval[1]
     assert (trial.readout.verdict, trial.true_lift == 0) == ("keep" if no_effect else "ship", no_effect)
     if not no_effect:
-        decisions.ship(workspace, "t")
+        decisions.ship(workspace, "titles")
         with workspace.engine.connect() as connection:
             winners = read_winners(connection, "short_title")
         assert winners.height > 30

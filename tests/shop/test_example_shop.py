@@ -287,7 +287,7 @@ def test_images_are_served_for_good_and_safely(api):
 
 
 def test_two_images_are_tested_from_exposure_to_verdict(api, page):
-    """Most who see the table buy, and few of the others. All but IN_BROWSER of them make the script's calls."""
+    """Most who see the table buy, and few of the others. All but IN_BROWSER just make the script's calls."""
     be_patient(page)
     workspace, table = api.workspace, f"/v1/images/{picture('mug', on_a_table=True).digest}"
     with workspace.engine.connect() as connection:

@@ -1,6 +1,6 @@
 """The parts of a product that have copy versions."""
 
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from copylift.errors import InputError
 
@@ -14,4 +14,4 @@ LABELS: dict[str, str] = {"description": "description", "short_title": "short ti
 def as_field(name: str) -> FieldName:
     if (spelled := name.strip().lower().replace("-", "_")) not in FIELDS:
         raise InputError(f"There is no field {name[:40]!r}. Choose from {', '.join(FIELDS)}.")
-    return cast(FieldName, spelled)
+    return spelled

@@ -84,8 +84,8 @@ def read_images(
             continue
         with workspace.engine.begin() as connection:
             tally.update(images=1, with_text=bool(lines), facts=_offer(connection, key, _name(source), lines))
-    counts = (tally[name] for name in ("images", "with_text", "facts"))
-    return ReadingReport(*counts, len(sources) - len(unread), tally["unreadable"], problems)
+    counts = {name: tally[name] for name in ("images", "with_text", "facts", "unreadable")}
+    return ReadingReport(**counts, read_before=len(sources) - len(unread), problems=problems)
 
 
 def _sources(

@@ -51,7 +51,8 @@ def read_products(
     if after is not None:
         query = query.where(products.c.product_id > after)
     rows = read_frame(connection, query.order_by(products.c.product_id).limit(limit))
-    pictured = _read_pictured(connection, None if product_ids is limit is None else rows["product_id"])
+    everything = product_ids is None and limit is None
+    pictured = _read_pictured(connection, None if everything else rows["product_id"])
     return [
         Product(key, title, words, json.loads(attributes), pictured.get(key, ()))
         for key, title, words, attributes in rows.iter_rows()

@@ -17,7 +17,7 @@ from copylift.store.schema.experiments import experiment_products
 
 def with_field(connection: sa.Connection, plan: Plan) -> Plan:
     """The plan for the field of its copy sets, which must exist."""
-    known = dict(connection.execute(sa.select(*copy_sets.c["name", "field"])).all())
+    known: dict[str, str] = dict(connection.execute(sa.select(*copy_sets.c["name", "field"])).all())
     for arm in plan.arms:
         if arm.copy_set and arm.copy_set not in known:
             hint = suggestion(arm.copy_set, known)

@@ -101,7 +101,7 @@ class Storefront:
         self._own: dict[str, Version] = held["own"]
         self._texts: dict[str, Version | None] = held["texts"]
         self._lotteries: dict[str, Lottery] = held.get(update.exploration, {})
-        self._fields = {field: _stock(field, update, held) for field in FIELDS}
+        self._fields: dict[str, _Stock] = {field: _stock(field, update, held) for field in FIELDS}
 
     def __len__(self) -> int:
         return len(self._own)

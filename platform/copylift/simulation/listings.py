@@ -69,8 +69,9 @@ class Listings:
         """The impressions, views and orders of some days, counted from the opening."""
         chance = np.random.default_rng([self._seed, 2, days.start])
         visit = np.arange(days.start * visits_a_day, days.stop * visits_a_day)
-        earlier = (visit - chance.exponential(visits_a_day, len(visit))).clip(0).astype(np.int64)
-        visitor = np.where(chance.random(len(visit)) < RETURNING_SHARE, earlier, visit).repeat(LISTED)
+        earlier = (visit - chance.exponential(visits_a_day, len(visit))).astype(np.int64)
+        returns = (chance.random(len(visit)) < RETURNING_SHARE) & (earlier >= 0)
+        visitor = np.where(returns, earlier, visit).repeat(LISTED)
         listed = chance.choice(self._products.height, len(visitor), p=self._products["popularity"].to_numpy())
         seen = self._products[listed].with_columns(
             event_id=f"listing-{days.start}-" + pl.int_range(len(visitor)).cast(pl.String),
