@@ -1,4 +1,4 @@
-"""A Ray cluster of two nodes on this machine, which listens on loopback and calls no other host."""
+"""A Ray cluster on this machine, which listens on loopback and calls no other host."""
 
 import os
 import secrets
@@ -41,7 +41,7 @@ class Nodes:
 
 
 @contextmanager
-def two_nodes(store_megabytes=200):
+def local_nodes(count, store_megabytes=200):
     """Each has one core, and knows no workspace, database or model cache."""
     token = secrets.token_hex(32)
     with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp") as folder:  # its sockets' paths must be short
@@ -52,7 +52,7 @@ def two_nodes(store_megabytes=200):
             key: value for key, value in os.environ.items() if not key.startswith(("COPYLIFT", "HF"))
         }
         with subprocess.Popen(
-            [sys.executable, "-P", __file__, str(store_megabytes)],
+            [sys.executable, "-P", __file__, str(count), str(store_megabytes)],
             env=inherited | LOCAL | own | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -71,17 +71,18 @@ def two_nodes(store_megabytes=200):
                 psutil.wait_procs(started, timeout=2)
 
 
-def _serve(store_megabytes):
+def _serve(count, store_megabytes):
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "object_store_memory": store_megabytes << 20, "node_ip_address": "127.0.0.1"}
     node |= {"dashboard_agent_listen_port": 0, "include_log_monitor": False}
     cluster = Cluster(enable_token_auth=True)
     cluster.add_node(**node, include_dashboard=False, no_monitor=True)
-    cluster.add_node(**node)
+    for _ in range(count - 1):
+        cluster.add_node(**node)
     print(cluster.address, flush=True)
     sys.stdin.read()
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _serve(*map(int, sys.argv[1:]))

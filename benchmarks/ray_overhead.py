@@ -9,7 +9,7 @@ import argparse
 import resource
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,11 +17,12 @@ import polars as pl
 import psutil
 
 from benchmarks.commands import copylift
-from benchmarks.ray_nodes import two_nodes
+from benchmarks.ray_nodes import local_nodes
 from benchmarks.writer_catalogs import CATALOGS, read_file
 from copylift.settings import SMALL_ENCODER
 
-PRODUCTS, SCORED, CHECKED_EACH, WRITTEN = 6000, 4000, 4, 500
+PRODUCTS, SCORED, CHECKED_EACH, WRITTEN = 6000, 4000, 2, 500
+SCORED_WITH_A_KILL = 1200
 SETTINGS = f'encoder_model = "{SMALL_ENCODER}"\nwriter_examples = 400\n'
 STEPS = ("score", "check", "write", "kill")
 
@@ -45,26 +46,30 @@ def prepare(data, folder):
     copylift(home, "writer", "train", COPYLIFT_TRAINING_PROCESSES="2")
     texts = rows.select("product_id", text="description")
     texts.head(SCORED).write_csv(folder / "score.csv")
+    texts.head(SCORED_WITH_A_KILL).write_csv(folder / "kill.csv")
     variants = (texts.with_columns(pl.col("text") + " Enjoy it." * more) for more in range(CHECKED_EACH))
     pl.concat(variants).sort("product_id", maintain_order=True).write_csv(folder / "check.csv")
     return home
 
 
-def processor_seconds(nodes):
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    total = children.ru_utime + children.ru_stime
-    for process in nodes.process.children(recursive=True) if nodes else []:
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
-
-
 def measured(home, arguments, nodes=None, **environment):
     """The command's table, its seconds, and its processor seconds."""
-    with tempfile.TemporaryDirectory() as scratch:
-        out, began, used = Path(scratch, "out.parquet"), time.perf_counter(), processor_seconds(nodes)
-        copylift(home, *arguments, "--out", out, **(nodes.environment if nodes else {}), **environment)
-        return pl.read_parquet(out), time.perf_counter() - began, processor_seconds(nodes) - used
+
+    def sample():
+        """Ray's workers end with the command, and take their counts with them."""
+        for process in nodes.process.children(recursive=True) if nodes else []:
+            with suppress(psutil.Error):
+                counts[process.pid] = sum(process.cpu_times()[:2])
+        return sum(counts.values()) + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    counts, environment = {}, environment | (nodes.environment if nodes else {})
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
+        out, began, used = Path(scratch, "out.parquet"), time.perf_counter(), sample()
+        command = thread.submit(copylift, home, *arguments, "--out", out, **environment)
+        while wait([command], 1).not_done:
+            sample()
+        command.result()
+        return pl.read_parquet(out), time.perf_counter() - began, sample() - used
 
 
 def difference(one, other):
@@ -76,14 +81,11 @@ def difference(one, other):
 
 
 def kill_a_worker(nodes, command):
-    """In the middle of a part, once it has loaded the model."""
-    while not command.done():
-        for worker in nodes.busy_workers():
-            with suppress(psutil.Error):
-                if any("safetensors (deleted)" in area.path for area in worker.memory_maps()):
-                    worker.kill()
-                    return
-        time.sleep(0.2)
+    """While it works on a part."""
+    while wait([command], 1).not_done:
+        if workers := nodes.busy_workers():
+            workers[0].kill()
+            return
     raise AssertionError("no worker was killed")
 
 
@@ -91,7 +93,9 @@ def run(step, home, folder, nodes):
     arguments = {
         "check": ["check", folder / "check.csv"],
         "write": ["write", "--limit", WRITTEN],
-    }.get(step, ["uplift", "score", folder / "score.csv"])
+        "score": ["uplift", "score", folder / "score.csv"],
+        "kill": ["uplift", "score", folder / "kill.csv"],
+    }[step]
     seeds = ({"COPYLIFT_SEED": str(int(time.time()) + n)} for n in range(2))  # or old drafts would be kept
     alone, seconds, used = measured(home, arguments, **next(seeds))
     with ThreadPoolExecutor(1) as thread:
@@ -118,7 +122,7 @@ def main():
     parser.add_argument("--steps", nargs="*", choices=STEPS, default=STEPS)
     options = parser.parse_args()
     home = prepare(options.data, options.folder)
-    with two_nodes(store_megabytes=600) as nodes:
+    with local_nodes(2, store_megabytes=600) as nodes:
         for step in options.steps:
             run(step, home, options.folder, nodes)
 

@@ -7,11 +7,14 @@ Each is timed as a new process, with its imports, loading and saving.
 
 import argparse
 import multiprocessing
+import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from random import Random
+
+import numpy as np
 
 from benchmarks.writer_catalogs import CATALOGS, read_file
 from copylift.nets.pretrained import fetch
@@ -28,12 +31,16 @@ def tune(job, processes):
         return fine_tune(job, Path(out), processes=processes)
 
 
+def clocks():
+    return np.array([time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])])
+
+
 def main():
     from benchmarks.writer_models import briefs_of, examples_of
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--examples", type=int, default=400)
+    parser.add_argument("--examples", type=int, default=320)
     options = parser.parse_args()
     chance = Random(0)
     briefs = briefs_of(chance.sample(read_file(options.data / CATALOGS["flipkart"]), 500))
@@ -41,12 +48,13 @@ def main():
     examples = examples_of(briefs[HELD_OUT:], options.examples, chance)
     job, times = Job(fetch("google-t5/t5-small"), examples, held_out, FIRST_RATE), []
     for processes in (1, 2):
-        began = time.perf_counter()
+        began = clocks()
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             tuned = fresh.submit(tune, job, processes).result()
-        times.append(time.perf_counter() - began)
-        print(f"{processes}: held-out loss {tuned.held_out_loss:.4f}, {tuned.steps} steps, {times[-1]:.1f} s")
-    print(f"two take {times[1] / times[0]:.2f}× as long")
+        times.append(clocks() - began)
+        print(f"{processes}: held-out loss {tuned.held_out_loss:.4f} after {tuned.steps} steps", end="; ")
+        print("{:.1f} s ({:.1f} s of processor)".format(*times[-1]))
+    print("two take {:.2f}× as long ({:.2f}×)".format(*times[1] / times[0]))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
+"""On a real cluster of one node. `benchmarks.ray_overhead` has two, which take twice as long to start."""
+
 import os
 import socket
 import sys
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import polars as pl
+import psutil
 import pytest
 from pydantic import SecretStr
 
-from benchmarks.ray_nodes import LOCAL, two_nodes
+from benchmarks.ray_nodes import LOCAL, local_nodes
 from copylift.batches.spread import Spread
 from copylift.catalog import checking, rechecking
 from copylift.catalog.policy import read_policy
@@ -24,7 +26,7 @@ from tests.uplift.test_training import TABLE, trained
 
 @pytest.fixture(scope="module")
 def nodes():
-    with two_nodes() as nodes, pytest.MonkeyPatch.context() as patch:
+    with local_nodes(1) as nodes, pytest.MonkeyPatch.context() as patch:
         for name, value in (LOCAL | {"RAY_AUTH_MODE": "disabled", "RAY_AUTH_TOKEN": "another"}).items():
             patch.setenv(name, value)
         yield nodes
@@ -41,31 +43,26 @@ def on_ray(nodes):
     return moved
 
 
-def test_parts_come_back_in_order_from_both_nodes_though_a_worker_is_killed(
-    on_ray, workspace, nodes, tmp_path
-):
-    def work(folder, numbers):
-        import time
-
-        import ray
-
-        Path(folder, ray.get_runtime_context().get_node_id()).touch()
-        while len(list(Path(folder).iterdir())) < 2:
-            time.sleep(0.05)
-        if numbers[0] == 4 and not Path(folder, "killed").exists():
-            Path(folder, "killed").touch()
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
+def test_parts_come_back_in_order_though_a_worker_is_killed(on_ray, workspace, nodes, tmp_path):
+    def work(numbers):
+        if numbers[0] == 4 and not killed.exists():
+            killed.touch()
             os.kill(os.getpid(), 9)
         if numbers[0] < 0:
             raise InputError("Not below zero.")
         return [number * 2 for number in numbers]
 
-    spread, folder = on_ray(workspace).spread, tmp_path / "seen"
-    folder.mkdir()
-    assert spread.map(partial(work, str(folder)), range(7), 2) == [[0, 2], [4, 6], [8, 10], [12]]
-    assert len(list(folder.iterdir())) == 3
+    spread, killed = on_ray(workspace).spread, tmp_path / "killed"
+    assert spread.map(work, range(7), 2) == [[0, 2], [4, 6], [8, 10], [12]]
+    assert killed.exists()
     with pytest.raises(InputError, match="Not below zero"):
-        spread.map(partial(work, str(folder)), [1, -1], 1)
-    sockets = [own for child in nodes.process.children(recursive=True) for own in child.net_connections()]
+        spread.map(work, [1, -1], 1)
+    sockets = []
+    for child in nodes.process.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            sockets += child.net_connections()
+    assert sockets
     assert {own.laddr.ip.removeprefix("::ffff:") for own in sockets} <= {"127.0.0.1", "::1"}
 
 

@@ -22,7 +22,7 @@ from copylift.store.restoring import restore
 from copylift.store.schema import metadata
 from copylift.store.workspace import connect_workspace, open_workspace
 from tests.conftest import Command
-from tests.store.test_models import keep
+from tests.store.test_models import keep, machine
 
 AWKWARD = "tab\t line\n\\.\n\\N 100% ½ 😀"
 SHAPE = """
@@ -127,11 +127,15 @@ def test_a_backup_is_of_one_moment_whatever_is_written_or_pruned_meanwhile(works
         assert list(models_folder(restored).iterdir()) == [model.path(restored)]
 
 
-def test_a_model_without_files_is_named_and_the_rest_is_backed_up(workspace, tmp_path):
-    lost, _ = keep(workspace), keep(workspace)
+@pytest.mark.parametrize("store", [None, "s4://unreachable"])
+def test_a_model_out_of_reach_is_named_and_the_last_whole_backup_stays(workspace, tmp_path, store):
+    lost, _, folder = keep(workspace), keep(workspace), tmp_path / "backups"
+    whole = back_up_into(workspace, folder, keep=1).file.rename(folder / "copylift-20200101T000000Z.zip")
+    (folder / "copylift-20200102T000000Z.zip").write_text("damaged")
     lost.path(workspace).rename(tmp_path / "elsewhere")
-    made = back_up(workspace, tmp_path / "shop.zip")
+    made = back_up_into(machine(workspace, "home", store), folder, keep=1)
     assert (made.models, made.missing_models) == (1, [lost.model_id])
+    assert set(folder.iterdir()) == {whole, made.file}
 
 
 def test_a_truncated_backup_is_refused_before_anything_is_made(backup, tmp_path):

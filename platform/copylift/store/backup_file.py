@@ -83,6 +83,14 @@ def open_backup(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
         yield archive, manifest
 
 
+def lacks_no_model(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return not _read_manifest(archive, path).missing_models
+    except (InputError, *_DAMAGE):
+        return False
+
+
 def _read_manifest(archive: ZipFile, path: Path) -> Manifest:
     with archive.open(MANIFEST) as member:
         text = member.read(MOST_MANIFEST_BYTES)

@@ -57,7 +57,7 @@ class Backup:
     rows: int
     models: int
     missing_models: list[int]
-    """Those whose files could not be found."""
+    """Those whose files could not be found or fetched."""
 
     @classmethod
     def of(cls, file: Path, manifest: Manifest) -> "Backup":
@@ -84,7 +84,10 @@ def back_up(workspace: Workspace, file: Path) -> Backup:
 
 
 def back_up_into(workspace: Workspace, folder: Path, keep: int, name: str = "copylift") -> Backup:
-    """Add a backup to the folder, and then delete all but the newest `keep` of its name."""
+    """Add a backup to the folder, and then delete all but the newest `keep` of its name.
+
+    The last one that lacks no model stays too.
+    """
     with explaining_write_errors(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for partial in folder.glob(".*.partial"):  # of a killed backup
@@ -96,8 +99,10 @@ def back_up_into(workspace: Workspace, folder: Path, keep: int, name: str = "cop
     with explaining_write_errors(folder):
         sync(folder)  # before the old ones go
         older = sorted(file for file in folder.iterdir() if ours(file.name) and file != made.file)
+        whole = next(filter(backup_file.lacks_no_model, older[::-1]), None) if made.missing_models else None
         for file in older[::-1][max(keep - 1, 0) :]:
-            file.unlink(missing_ok=True)
+            if file != whole:
+                file.unlink(missing_ok=True)
     return made
 
 
@@ -156,7 +161,11 @@ def _write_models(workspace: Workspace, folders: list[str], archive: ZipFile) ->
     written: dict[str, list[str]] = {}
     for done, folder in enumerate(folders):
         workspace.progress("Backing up the models", done, len(folders))
-        if path := find_files(workspace, folder):
+        try:
+            path = find_files(workspace, folder)
+        except UnavailableError:  # a model store that is down must not cost the database its backup
+            path = None
+        if path:
             written[folder] = files_in(path)
             for file in written[folder]:
                 entry = ZipInfo(backup_file.model_member(folder, file))  # weights do not compress

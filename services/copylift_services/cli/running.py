@@ -112,7 +112,7 @@ def _report(done: str, backup: "Backup", as_json: bool) -> None:
     if backup.missing_models:
         numbers = ", ".join(map(str, backup.missing_models))
         typer.echo(
-            f"Warning: the backup lacks these models, whose files were not found: {numbers}.", err=True
+            f"Warning: the backup lacks these models, whose files are out of reach: {numbers}.", err=True
         )
     text = (
         f"{done} the workspace as of {backup.created_at:%Y-%m-%d %H:%M:%S} UTC. Rows: {backup.rows:,}. "
