@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 import zlib
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -78,6 +79,7 @@ def attribute_keywords(product):
 
 
 def show(name, search, lessons, tests, products, seconds):
+    """With `products`, it also writes from their attributes alone, and checks drafts for them."""
     sets, references = [test.keywords for test in tests], [test.text for test in tests]
     texts = [own[0] for own in write_texts(search, sets)]
     bleus = "/".join(f"{100 * bleu(texts, references, order):.1f}" for order in (2, 3, 4))
@@ -99,7 +101,8 @@ def main():
     parser.add_argument("corpus", choices=["myntra", "advertisegen"])
     parser.add_argument("models", nargs="*", default=["t5", "cross-gru", "attention-gru"])
     parser.add_argument("--home", type=Path, help="Keep T5 in this workspace.")
-    arguments = parser.parse_args()
+    parser.add_argument("--steps", type=int, help="Train the GRUs for fewer steps than the product does.")
+    arguments = parser.parse_intermixed_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
         open_workspace(Settings(home=arguments.home or Path(scratch, "home"))) as workspace,
@@ -120,15 +123,16 @@ def main():
                 continue
             pairs = [(Source(keywords=lesson.keywords), lesson.text) for lesson in lessons]
             schedule = schedule_for(len(pairs), 0)
+            schedule = replace(schedule, steps=arguments.steps or schedule.steps)
             trainer = Trainer(pairs, Design(name), schedule)
             search = partial(trainer.model.write, how=Search())
             trainer.imitate()
-            show(name, search, lessons, tests, products, seconds := time.process_time() - began)
+            show(name, search, lessons, tests, [], seconds := time.process_time() - began)
             if name == "cross-gru":
                 began = time.process_time()
                 trainer.compete()
                 seconds += time.process_time() - began
-                show(f"{name}, adversarial", search, lessons, tests, products, seconds)
+                show(f"{name}, adversarial", search, lessons, tests, [], seconds)
 
 
 if __name__ == "__main__":

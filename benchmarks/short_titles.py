@@ -45,7 +45,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("models", nargs="*", default=["rules", "mm-gan", "t5"])
     parser.add_argument("--home", type=Path, help="Keep the trained models in this workspace.")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     train, test = pricerunner(arguments.data)
     words = max(range(1, 7), key=lambda n: rouge(truncated(test, n), test["short_title"])["rougeL_f1"])
     peer = rouge(truncated(test, words), test["short_title"])

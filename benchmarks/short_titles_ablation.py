@@ -29,8 +29,8 @@ from copylift.writing.metrics import rouge_each
 from copylift.writing.titles.examples import Pair
 from copylift.writing.titles.training import add_images
 
-PRODUCTS, SEEDS = 3000, 2
-STEPS, ADVERSARIAL_STEPS = 400, 30
+PRODUCTS, SEEDS = 2400, 2
+STEPS, ADVERSARIAL_STEPS = 320, 25
 
 
 def build_pairs(data: Path):
@@ -70,7 +70,7 @@ def main(data: Path):
         lessons, began = [(given[at], pairs[at].short_title) for at in learnt], time.process_time()
         design = Design("mm-gan", image=FEATURES * ("image" in name))
         for seed in range(SEEDS):
-            trainer = Trainer(lessons, design, Schedule(STEPS, ADVERSARIAL_STEPS, seed=seed))
+            trainer = Trainer(lessons, design, Schedule(STEPS, ADVERSARIAL_STEPS, 32, seed))
             for stage in (trainer.imitate, trainer.compete)[: 1 + (name in ("title", "title, tags, image"))]:
                 stage()
                 texts = [own[0] for own in trainer.model.write([given[at] for at in tests], Search(1))]

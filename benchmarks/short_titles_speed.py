@@ -1,8 +1,10 @@
 """How fast short titles are written, beside the same model one title at a time, and in how much memory.
 
-    python -m benchmarks.short_titles_speed DATA_FOLDER WORKSPACE [--stream ROWS...]
+    python -m benchmarks.short_titles_speed DATA_FOLDER --home WORKSPACE
+    python -m benchmarks.short_titles_speed DATA_FOLDER --stream ROWS...
 
-The workspace holds an MM-GAN, as `benchmarks.short_titles --home` leaves it.
+The workspace holds an MM-GAN, as `benchmarks.short_titles --home` leaves it. Without one, an MM-GAN a fifth
+as wide is trained briefly.
 """
 
 import argparse
@@ -16,13 +18,26 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.short_titles import pricerunner
+from copylift.nets.seq_generator import Design
+from copylift.nets.seq_training import Schedule, train
 from copylift.nets.seq_vocabulary import Source
 from copylift.settings import Settings
+from copylift.store.models import drafting
 from copylift.store.workspace import open_workspace
+from copylift.writing.choosing import keep_writer
 from copylift.writing.titles.file import write_file
 from copylift.writing.titles.writer import TitleWriter
 
 SINGLY = 500
+
+
+def small_model(data, home):
+    pairs = [(Source(long), short) for long, short in pricerunner(data)[0].sample(4000, seed=0).rows()]
+    with open_workspace(Settings(home=home)) as workspace, drafting(workspace) as folder:
+        train(pairs, Design("mm-gan", embedding=20, hidden=32), Schedule(200, 0, batch=32))[0].save(folder)
+        report = {"model": "mm-gan", "tags": False, "chinese": False}
+        keep_writer(workspace, "titles", folder, report, [(None, "file", "")], pl.DataFrame())
+    return home
 
 
 def rate(count, work):
@@ -53,6 +68,7 @@ def stream(titles, rows, home, folder):
     numbered = pl.col("long_title").str.replace(" ", pl.format(" x{} ", pl.int_range(pl.len())))
     titles.sample(rows, with_replacement=True, seed=0).select(numbered).write_csv(folder / "in.csv")
     command = [sys.executable, "-m", "copylift_services", "titles", "write", "in.csv", "--out", "out.csv"]
+    command += ["--model", "mm-gan"]
     process = subprocess.Popen(command, cwd=folder, env=os.environ | {"COPYLIFT_HOME": str(home)})
     used = os.wait4(process.pid, 0)[2]
     written = (
@@ -67,15 +83,16 @@ def stream(titles, rows, home, folder):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=Path)
-    parser.add_argument("home", type=Path)
+    parser.add_argument("--home", type=Path)
     parser.add_argument("--stream", type=int, nargs="+", help="Run the command on files of so many rows.")
     arguments = parser.parse_args()
     titles = pl.concat(pricerunner(arguments.data)).select("long_title").sample(20_000, seed=0, shuffle=True)
     with tempfile.TemporaryDirectory() as scratch:
+        home = (arguments.home or small_model(arguments.data, Path(scratch, "home"))).resolve()
         for rows in arguments.stream or ():
-            stream(titles, rows, arguments.home.resolve(), Path(scratch))
+            stream(titles, rows, home, Path(scratch))
         if not arguments.stream:
-            compare(titles, arguments.home, Path(scratch))
+            compare(titles, home, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -143,12 +143,16 @@ def _is_purpose(before: str) -> bool:
     return re.search(r"(?i)\b(?:for|with|fits)\b[^,|]*$", before) is not None
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for run in _RUN.finditer(text):
-        start = run.start()
-        for word in rjieba.cut(run[0], False) if is_chinese(run[0]) else [run[0]]:
-            yield start, start + len(word)
-            start += len(word)
+def _spans(text: str) -> list[tuple[int, int]]:
+    spans = [run.span() for run in _RUN.finditer(text)]
+    return [part for span in spans for part in _segmented(text, *span)] if is_chinese(text) else spans
+
+
+def _segmented(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    run = text[start:end]
+    for word in rjieba.cut(run, False) if is_chinese(run) else [run]:
+        yield start, start + len(word)
+        start += len(word)
 
 
 @lru_cache(maxsize=1 << 16)

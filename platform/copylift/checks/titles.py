@@ -43,7 +43,7 @@ def find_breaches(text: str, title: Title, width: int, data: str = "") -> Iterat
     if title.kinds and not any(short.says(title.said([kind])) for kind in title.kinds):
         yield Finding("dropped", f"drops what the thing is: '{title.said(title.kinds[:1])}'")
     known = title.spelling + "".join(map(spelling, data.splitlines()))
-    for word in short.words:
+    for word in short.words if short.spelling not in known else ():
         if word.key not in known and word.role not in _JOINERS:
             reason = f"says '{short.said([word])}', {UNSUPPORTED}"
             yield Finding("number" if word.role in ("number", "code") else "feature", reason, *word[:2])
