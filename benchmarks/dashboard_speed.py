@@ -43,7 +43,7 @@ WATCH = """() => { window.drawn = new Promise(resolve => {
 })}"""
 
 
-def tour(page):
+def tour(page, last_product):
     """Each view, and the click that leads to it from the one before."""
 
     def menu(name):
@@ -60,7 +60,7 @@ def tour(page):
     yield "Result", menu("Result")
     yield "Review", menu("Review")
     yield "Products", menu("Products")
-    page.get_by_placeholder("Title, id or SKU").fill("P9999")
+    page.get_by_placeholder("Title, id or SKU").fill(last_product)
     yield "  a search", search
     yield "  one product", page.get_by_role("link", name="Open").first.click
     yield "Model", menu("Model")
@@ -70,8 +70,8 @@ def tour(page):
     yield "Overview", menu("Overview")
 
 
-def visit(page, before=lambda: None):
-    for name, click in tour(page):
+def visit(page, last_product, before=lambda: None):
+    for name, click in tour(page, last_product):
         before()
         page.evaluate(WATCH)
         click()
@@ -87,6 +87,8 @@ def measure(workspace, repeat):
         with workspace.engine.begin() as connection:
             audit.record(connection, uuid.uuid4().hex, "benchmark", "timed", "the pages", {})
 
+    with workspace.engine.connect() as connection:
+        last_product = connection.scalar(sa.text("SELECT max(product_id) FROM products"))
     port = free_port()
     command = [sys.executable, "-m", "copylift_services", "dashboard", "--port", str(port)]
     server = subprocess.Popen(command, env=os.environ | {"COPYLIFT_HOME": str(workspace.settings.home)})
@@ -99,8 +101,8 @@ def measure(workspace, repeat):
             page.goto(f"http://127.0.0.1:{port}")
             page.get_by_text("say which text was shown").wait_for()
             print(f"Opening the first page, with the server's imports: {time.perf_counter() - started:.1f} s")
-            first, *warm = (dict(visit(page)) for _ in range(1 + repeat))
-            changed = dict(visit(page, act))
+            first, *warm = (dict(visit(page, last_product)) for _ in range(1 + repeat))
+            changed = dict(visit(page, last_product, act))
         memory = psutil.Process(server.pid).memory_info().rss
     finally:
         server.terminate()

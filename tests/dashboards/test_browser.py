@@ -8,7 +8,6 @@ from urllib.request import Request
 
 import polars as pl
 import pytest
-from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect, sync_playwright
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
@@ -29,6 +28,7 @@ from copylift_dashboards.server import prepare
 from tests.api.running import free_port, until
 from tests.dashboards.browsing import direct, serving
 from tests.dashboards.conftest import work_off
+from tests.dashboards.provider import CLIENT_ID, CLIENT_SECRET, providing
 from tests.shops import PRODUCTS
 
 PATIENCE_MS = 120_000
@@ -155,7 +155,7 @@ def test_from_a_shops_export_to_a_shipped_winner(page, workspace, copylift, writ
         page.keyboard.press("Escape")
         page.get_by_label("Name", exact=True).fill(name := ":red[first] **www.x.example** ->")
         press(page, "Start the test")
-        see(page, "Not yet: wait")
+        see(page, "No visitor has entered yet")
 
         go(page, "Data and settings", "Now connect views and orders")
         page.get_by_role("combobox").first.click()
@@ -205,16 +205,16 @@ def test_from_a_shops_export_to_a_shipped_winner(page, workspace, copylift, writ
 def test_people_sign_in_at_a_provider_and_get_their_role(page, stocked, copylift):
     def sign_in(email):
         press(page, "Sign in")
-        page.locator("input[name=sub]").fill(email)
+        page.get_by_label("Account").fill(email)
         press(page, "Authorize")
 
     port = free_port()
-    with run_server_in_thread() as provider:
+    with providing() as issuer:
         settings = {
             "COPYLIFT_DASHBOARD_URL": f"http://127.0.0.1:{port}",
-            "COPYLIFT_OIDC_ISSUER": f"http://127.0.0.1:{provider.server_port}",
-            "COPYLIFT_OIDC_CLIENT_ID": "copylift",
-            "COPYLIFT_OIDC_CLIENT_SECRET": "secret",
+            "COPYLIFT_OIDC_ISSUER": issuer,
+            "COPYLIFT_OIDC_CLIENT_ID": CLIENT_ID,
+            "COPYLIFT_OIDC_CLIENT_SECRET": CLIENT_SECRET,
             "COPYLIFT_ADMINS": "admin@shop.example",
         }
         with serving(copylift, port, **settings) as url:
@@ -230,8 +230,8 @@ def test_people_sign_in_at_a_provider_and_get_their_role(page, stocked, copylift
             press(page, "Add them")
             see(page, "They can sign in now")
 
-            page.context.clear_cookies()
-            page.goto(url)
+            press(page, "Sign out")
+            see(page, "Sign in to copylift")
             sign_in("kim@shop.example")
             see(page, "As a viewer you can look")
             expect(page.get_by_role("button", name="Run the demo").first).to_be_disabled(timeout=PATIENCE_MS)

@@ -21,7 +21,6 @@ REMEDIES = {
     r"Run `copylift import catalog FILE`": "Upload your products under Data and settings",
     r"Run `copylift uplift train`": "Train one on the Model page",
     r"Run `copylift export`": "Export under Data and settings",
-    r", or use `copylift experiment update`": "",
     r"`copylift experiment list` shows": "The Experiments page shows",
     r" To overrule it, use --arm NAME --force\.": "",
     r", or raise --max-age": "",

@@ -14,12 +14,16 @@ from copylift_dashboards.parts.blocks import draw, joined
 Rows = Sequence[Mapping[str, Any]]
 Forms = Mapping[str, Callable[[Any], str]]
 SHORT, LONGEST = 24, 300
+FITTING = 3
+"""Columns on a phone. A table with more shows each row as a list."""
 
 
 def table(name: str, rows: Rows, forms: Forms | None = None) -> None:
     """The rows pass through a route that checks no sign-in, so they may hold nothing of a visitor."""
     if rows:
-        draw(grid(rows, forms))
+        draw(
+            Markup('<div class="{}">{}</div>').format("stacks" * (len(rows[0]) > FITTING), grid(rows, forms))
+        )
         download(name, rows)
 
 
@@ -42,8 +46,8 @@ def grid(rows: Rows, forms: Forms | None = None, longest: int = LONGEST) -> Mark
         form = (forms or {}).get(name, figures.count if name in numbers else str)
         shown = figures.NONE if value is None else form(value)
         kind = "number" if name in numbers else "short" if len(shown) <= SHORT else "long"
-        return Markup('<td class="{}">{}</td>').format(
-            kind, shown if len(shown) <= longest else f"{shown[:longest]}…"
+        return Markup('<td class="{}" data-name="{}">{}</td>').format(
+            kind, name, shown if len(shown) <= longest else f"{shown[:longest]}…"
         )
 
     heads = (Markup('<th class="{}">{}</th>').format("number" * (name in numbers), name) for name in rows[0])

@@ -67,7 +67,7 @@ def _of_holdout(readout: Readout, gained: str) -> tuple[str, Tone]:
 
 def answer(test: Experiment, readout: Readout) -> Markup:
     words, tone = headline(test, readout)
-    reasons = figures.in_page_terms(readout.sentence)
+    reasons = figures.in_page_terms(readout.sentence).removeprefix("No verdict. ")
     if readout.verdict == "ship":
         reasons = _why_ship(readout)
     elif test.status in ("shipped", "rolled_back", "discarded"):

@@ -66,7 +66,7 @@ class Form:
     def save(self, desk: Desk, start: bool) -> Done:
         plan, since = self.plan(), typed(self.key("since"))
         traffic = self.traffic(desk, plan)
-        if power := planning.sized(plan, traffic):
+        if power := planning.sized(desk, plan, traffic):
             plan = plan.changed(visitors=max(100, power.visitors))
         elif traffic.state == "done":
             plan = plan.changed(method="sequence")
@@ -171,7 +171,7 @@ def _outlook(desk: Desk, form: Form) -> None:
     plan = form.plan()
     if not progress.finished(traffic := form.traffic(desk, plan)):
         return
-    if (power := planning.sized(plan, traffic)) is None:
+    if (power := planning.sized(desk, plan, traffic)) is None:
         more = (
             "That takes about two weeks of views and orders. You can start all the same: the test is then "
             "open-ended, and still safe to look at every day."

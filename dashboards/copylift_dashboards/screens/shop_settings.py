@@ -127,14 +127,13 @@ def metrics(desk: Desk) -> None:
 def rules(desk: Desk) -> None:
     choices = shop.read_choices(desk)
     seen, key = choices.policy, f"rules {hash(choices.policy)}"
-    limits = {name: label for name, label in LIMITS.items() if hasattr(seen, name)}
 
     def save(desk: Desk) -> None:
         lists = {
             name: [line for line in typed(f"{key} {name}").splitlines() if line.strip()] for name in LISTS
         }
         shop.change_rules(
-            desk, seen, replace(seen, **lists, **{name: typed(f"{key} {name}") for name in limits})
+            desk, seen, replace(seen, **lists, **{name: typed(f"{key} {name}") for name in LIMITS})
         )
 
     draw(
@@ -148,7 +147,7 @@ def rules(desk: Desk) -> None:
         with st.grid(3, vertical_alignment="bottom"):
             for name, label in LISTS.items():
                 st.text_area(label, "\n".join(getattr(seen, name)), key=f"{key} {name}")
-            for name, label in limits.items():
+            for name, label in LIMITS.items():
                 st.number_input(label, 1, value=getattr(seen, name), key=f"{key} {name}")
         actions.submit("Save the rules", save, type="primary")
     if progress.finished(job := work.latest(desk, "change_rules")) and job:

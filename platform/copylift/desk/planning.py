@@ -11,6 +11,7 @@ from copylift.desk import work
 from copylift.desk.experiments import begin
 from copylift.desk.products import own_copy
 from copylift.desk.session import Desk
+from copylift.errors import InputError
 from copylift.experiments import lifecycle, registry
 from copylift.experiments.plan import Plan
 from copylift.experiments.power import Demand, Power, size_for
@@ -120,11 +121,15 @@ def ask_traffic(desk: Desk, plan: Plan, gather: bool, products: int) -> Job:
     return job
 
 
-def sized(plan: Plan, traffic: Job) -> Power | None:
+def sized(desk: Desk, plan: Plan, traffic: Job) -> Power | None:
     """None while the job has no answer, and where the shop has too little history."""
     if not traffic.result:
         return None
-    return size_for(plan, Demand(**traffic.result))
+    with desk.workspace.engine.connect() as connection:
+        running = registry.find(connection, "running") if plan.tests_copy else []
+    # The holdout's visitors enter no test of copy.
+    left = 1 - sum(other.plan.coverage for other in running if other.plan.holdout)
+    return size_for(plan.changed(coverage=plan.coverage * left), Demand(**traffic.result))
 
 
 def create(desk: Desk, plan: Plan, *, gather: bool, start: bool, at: datetime | None = None) -> None:
@@ -132,6 +137,8 @@ def create(desk: Desk, plan: Plan, *, gather: bool, start: bool, at: datetime | 
     with desk.acting(
         "editor", "created and started" if start else "created", f"test {plan.key}"
     ) as connection:
+        if any(other.key == plan.key for other in registry.find(connection)):
+            raise InputError(f"The name {plan.key} is taken. Choose another.")
         if gather:
             others = plan.model_dump(exclude={"key", "arms", "field"})
             created = propose_test(connection, plan.key, plan.field, **others)
