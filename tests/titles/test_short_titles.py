@@ -61,11 +61,15 @@ def test_mmgan_copies_brands_and_numbers_that_it_has_never_seen(trained, tmp_pat
 
 def test_bad_rows_are_reported_and_the_rest_written_in_order(trained, tmp_path):
     good = "vika qx771 quiet red kettle with stand"
-    titles = [good, "  ", "🙂 ☃ ¿?", "word " * 50_000, "=1+1", good.replace("red", "green"), good]
+    titles = [good, "  ", "🙂 ☃ ¿?", "word " * 50_000, "=1+1", good.replace("red", "green"), f"<b>{good}</b>"]
     report, rows = written(trained[0], tmp_path, zip(titles, "abcdefg", strict=True), "short_title", width=12)
     assert rows["short_title (in the file)"].to_list() == list("abcdefg")
-    assert (report.written, report.empty, report.first_problem) == (6, 1, "row 3: its long_title is empty")
-    assert rows["short_title"].is_null().to_list() == [False, True, *[False] * 5]
+    assert (report.written, report.empty, report.first_problem) == (
+        5,
+        2,
+        "row 3: its long_title has no words",
+    )
+    assert rows["short_title"].is_null().to_list() == [False, True, True, *[False] * 4]
     assert rows["short_title"][0] == "Vika QX771 Kettle"
     assert rows["problem"][0] == rows["problem"][6] == "is 17 wide, and the shop's limit is 12"
     assert "is also the short title of row 2" in rows["problem"][5]

@@ -39,7 +39,7 @@ class Backbone:
 
     @torch.no_grad()
     def maps(self, images: Sequence[Image.Image]) -> Tensor:
-        squares = [ImageOps.pad(image, (self.side, self.side), color="white") for image in images]
+        squares = [np.array(ImageOps.pad(image, (self.side, self.side), color="white")) for image in images]
         pixels = (torch.from_numpy(np.stack(squares)) / 255 - torch.tensor(_MEAN)) / torch.tensor(_SPREAD)
         maps: Tensor = self._trunk(pixels.permute(0, 3, 1, 2).to(self._device, self._type))
         return maps
@@ -53,8 +53,8 @@ class Backbone:
         names, numbers = np.unique(np.array(classes), return_inverse=True)
         wanted, last = torch.from_numpy(numbers).to(self._device), self._tail[0]
         head = nn.Linear(self._summary.in_features, len(names)).to(self._device)
-        groups = [{"params": last.parameters(), "lr": TUNED_RATE}, {"params": head.parameters()}]
-        optimizer = torch.optim.AdamW(groups, NEW_RATE, fused=True)
+        optimizer = torch.optim.AdamW(head.parameters(), NEW_RATE, fused=True)
+        optimizer.add_param_group({"params": list(last.parameters()), "lr": TUNED_RATE})
         batches = [batch for _ in range(PASSES) for batch in torch.randperm(len(maps)).split(BATCH)]
         rates = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
         for step, batch in enumerate(batches):
@@ -106,8 +106,9 @@ def _build(folder: Path) -> tuple[nn.Module, nn.Module, int, int]:
         resnet = ResNetModel.from_pretrained(folder)
     *blocks, last = (block for stage in resnet.encoder.stages for block in stage.layers)  # type: ignore[union-attr]
     tail = nn.Sequential(last, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    *_, width = resnet.config.hidden_sizes or ()
     # A product fills its photograph, so few pixels show its kind and colour, at a fifth of the work.
-    return nn.Sequential(resnet.embedder, *blocks), tail, resnet.config.hidden_sizes[-1], 96
+    return nn.Sequential(resnet.embedder, *blocks), tail, width, 96
 
 
 def _vgg(weights: dict[str, Tensor]) -> tuple[nn.Module, nn.Module, int, int]:

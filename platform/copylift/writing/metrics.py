@@ -39,7 +39,7 @@ def bleu(texts: Sequence[str], references: Sequence[str], order: int) -> float:
     from sacrebleu.metrics.bleu import BLEU
 
     metric = BLEU(lowercase=True, tokenize="zh", max_ngram_order=order, force=True)
-    return metric.corpus_score(texts, [references]).score / 100
+    return float(metric.corpus_score(texts, [references]).score) / 100
 
 
 def back_bleu(texts: Sequence[str], training_texts: Sequence[str]) -> float:

@@ -81,8 +81,8 @@ def offer_drafts(
     else:
         for _ in stored():
             pass
-    counts = (tally[count] for count in ("products", "skipped", "available", "added"))
-    return Drafted(name, *counts, dict(held_for.most_common()))
+    held = dict(held_for.most_common())
+    return Drafted(name, tally["products"], tally["skipped"], tally["available"], tally["added"], held)
 
 
 def read_refused(connection: sa.Connection, products: Sequence[Product], field: str) -> set[tuple[str, str]]:

@@ -41,7 +41,7 @@ class Pair(NamedTuple):
 @dataclass
 class Examples:
     pairs: list[Pair]
-    left_out: dict[str, object] = field(default_factory=dict)
+    left_out: Mapping[str, object] = field(default_factory=dict)
 
     def of_the_file(self) -> pl.DataFrame:
         own = [pair[: len(TEXTS)] for pair in self.pairs if pair.source == "file"]
@@ -60,7 +60,7 @@ def from_file(
     if rows.is_empty():
         raise InputError(f"{path} has no row with both a long_title and a short_title. Fill them in.")
     cells = zip(*(texts_of(rows, name) for name in TEXTS), images_of(rows, path), rows[ROW], strict=True)
-    pairs = [Pair(*own, "file", row=row) for *own, row in cells]
+    pairs = [Pair._make((*own, "file", None, row)) for *own, row in cells]
     left_out = {"rejected": rejects.count, "first_rejected": rejects.first}
     return Examples(pairs + _feedback(workspace, images), left_out)
 
@@ -69,7 +69,9 @@ def from_catalog(workspace: Workspace, *, images: bool) -> Examples:
     """The pairs of the last file that was learnt from or, if there was none, titles shortened by rule."""
     feedback = _feedback(workspace, images)
     if (earlier := earlier_examples(workspace, "titles")) is not None:
-        return Examples([Pair(*own, None, "file") for own in earlier.iter_rows()] + feedback)
+        return Examples(
+            [Pair._make((*own, None, "file", None, None)) for own in earlier.iter_rows()] + feedback
+        )
     with workspace.engine.connect() as connection:
         products = sample_products(connection, MOST_PRODUCTS, workspace.settings.seed)
         width = read_policy(connection).title_width

@@ -56,7 +56,7 @@ def write_file(
         for rows in file_pages(workspace, table, "Writing short titles"):
             sources = list(map(Source, texts_of(rows, "long_title"), texts_of(rows, "tags")))
             broken = writer.see(sources, images_of(rows, path), reader) if writer.reads_images else {}
-            bad = broken | {at: "its long_title is empty" for at, s in enumerate(sources) if not s.title}
+            bad = broken | {at: "its long_title has no words" for at, s in enumerate(sources) if not s.title}
             if bad and not firsts:
                 firsts.append(f"row {rows[ROW][min(bad)]}: {bad[min(bad)]}")
             texts, breaches = [], []

@@ -10,7 +10,7 @@ from PIL import Image
 
 from copylift.catalog.photographs import read_photographs
 from copylift.catalog.products import Product
-from copylift.catalog.text import one_line
+from copylift.catalog.text import any_to_text, is_html, one_line
 from copylift.checks.title_words import LONGEST_TITLE
 from copylift.files.image_sources import ImageReader, Source, as_sources
 from copylift.files.images import ImageError
@@ -44,11 +44,13 @@ def open_titles(path: Path, required: Collection[str], column_map: Mapping[str, 
 
 
 def texts_of(rows: pl.DataFrame, column: str) -> list[str]:
-    """A blank where the cell is empty, or the column missing."""
+    """A blank where the cell has no words, or the column is missing."""
     if column not in rows.columns:
         return [""] * rows.height
     cells = as_text(rows[column]).str.head(LONGEST_TITLE).fill_null("")
-    return [one_line(_BETWEEN_TAGS.sub(" ", cell) if column == "tags" else cell) for cell in cells]
+    plain = (any_to_text(cell) if is_html(cell) else cell for cell in cells)
+    texts = (one_line(_BETWEEN_TAGS.sub(" ", cell) if column == "tags" else cell) for cell in plain)
+    return [text if any(map(str.isalnum, text)) else "" for text in texts]
 
 
 def images_of(rows: pl.DataFrame, path: Path) -> list[ImageCell]:
