@@ -26,7 +26,7 @@ def lift_over_time(steps: Sequence[Step], *, boundaries: bool) -> None:
     up |= {"axis": {"format": PERCENT, "tickCount": 5}}
     names = [*lines] if boundaries else [LIFT, RANGE]
     colours = {"domain": names, "range": [BLUE, GREY, ORANGE] if boundaries else [BLUE, "#a9c7f5"]}
-    legend = {
+    legend: Spec = {
         "orient": "top",
         "title": None,
         "symbolType": "stroke",
@@ -53,7 +53,7 @@ def lift_over_time(steps: Sequence[Step], *, boundaries: bool) -> None:
     if not boundaries:
         band = {"type": "area", "opacity": 0.4} if len(steps) > 1 else {"type": "rule", "strokeWidth": 8}
         layers.insert(0, layer(RANGE, band, y=up | {"field": "low"}, y2={"field": "high"}))
-    across = {"field": "day", "type": "temporal", "title": None, "scale": {"type": "utc"}}
+    across: Spec = {"field": "day", "type": "temporal", "title": None, "scale": {"type": "utc"}}
     across |= {"axis": {"format": "%e %b", "grid": False, "tickMinStep": 86_400_000, "tickCount": 5}}
     zero = {
         "data": {"values": [{}]},

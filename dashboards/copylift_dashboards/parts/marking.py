@@ -26,7 +26,8 @@ def compared(old: str, new: str, findings: Sequence[Finding] = ()) -> tuple[Mark
     words = [
         list(re.finditer(r"[\u3040-\u9fff]|\w+(?:['’.,]\w+)*", text))[:MOST_WORDS] for text in (old, new)
     ]
-    matcher = SequenceMatcher(None, *([word[0].casefold() for word in side] for side in words))
+    before, after = ([word[0].casefold() for word in side] for side in words)
+    matcher = SequenceMatcher(None, before, after)
     gone, added = [], []
     for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if kind in ("delete", "replace"):

@@ -37,7 +37,7 @@ def link(label: str, page: str, icon: str | None = "arrow_forward", **parameters
 
 def tabs(names: Sequence[str]) -> tuple[str, Any]:
     """The open one, which the address names, and its container. The others are not drawn."""
-    asked = st.query_params.get("view")
+    asked = st.query_params.get("view", "")
     chosen = asked if asked in names else names[0]
     key = f"view {chosen}"
 

@@ -53,7 +53,7 @@ def script_and_keys(desk: Desk) -> None:
         if keys:
             with actions.opening("Revoke a key", "Revoke it ", "admin"), st.form("revoke", border=False):
                 names = {key.key_id: f"{key.key_id}: {key.name}" for key in keys}
-                st.selectbox("Key", list(names), 0, names.get, key="revoked")
+                st.selectbox("Key", list(names), 0, names.__getitem__, key="revoked")
                 draw(quiet("It stops working within a second, for good."))
                 actions.submit(
                     "Revoke it", lambda desk: shop.revoke_key(desk, typed("revoked")), needed="admin"
@@ -71,7 +71,7 @@ def _new_key() -> None:
         actions.opening("New key", "Make the key ", "admin", type="primary"),
         st.form("new key", border=False),
     ):
-        st.selectbox("Kind", list(SCOPES), 0, SCOPES.get, key="key scope")
+        st.selectbox("Kind", list(SCOPES), 0, SCOPES.__getitem__, key="key scope")
         st.text_input("Name", key="key name", placeholder="Storefront")
         st.text_input("Sites that may use a public key", key="key sites", placeholder="https://shop.example")
         actions.submit("Make the key", create, needed="admin", type="primary")

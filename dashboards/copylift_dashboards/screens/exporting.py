@@ -29,8 +29,8 @@ def show(desk: Desk) -> None:
     )
     job = work.latest(desk, "export")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Of", list(FIELDS), 0, FIELDS.get, key="export field", width=180)
-        st.selectbox("For", list(FORMATS), 0, FORMATS.get, key="export format", width=240)
+        st.selectbox("Of", list(FIELDS), 0, FIELDS.__getitem__, key="export field", width=180)
+        st.selectbox("For", list(FORMATS), 0, FORMATS.__getitem__, key="export format", width=240)
         actions.button(
             "Make the export",
             lambda desk: uploads.export(desk, typed("export field"), typed("export format")),

@@ -208,11 +208,9 @@ def _shipped(desk: Desk, shipped: list[Seen]) -> None:
     for test in shipped:
         readout = results.read_result(desk, test)
         if result := results.leading(readout):
-            money = (
-                readout.money
-                and f"about {figures.gain(readout.money.amount, readout.money.currency)} a month"
-            )
-            note = " · ".join(filter(None, [figures.metric_label(result.metric), money]))
+            note = figures.metric_label(result.metric)
+            if money := readout.money:
+                note += f" · about {figures.gain(money.amount, money.currency)} a month"
             tone = spans.tone_of(result.lift_interval) if readout.verdict != "ship" else "good"
             rows.append(
                 spans.Span(test.key, note, results.reported_lift(readout, result), result.lift_interval, tone)

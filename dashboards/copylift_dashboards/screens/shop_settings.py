@@ -6,6 +6,7 @@ was sent in the meantime is refused.
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -129,7 +130,7 @@ def rules(desk: Desk) -> None:
     seen, key = choices.policy, f"rules {hash(choices.policy)}"
 
     def save(desk: Desk) -> None:
-        lists = {
+        lists: dict[str, Any] = {
             name: [line for line in typed(f"{key} {name}").splitlines() if line.strip()] for name in LISTS
         }
         shop.change_rules(

@@ -108,7 +108,9 @@ def _prepare(desk: Desk, upload: Upload, kind: Kind, field: str, busy: bool) -> 
             st.selectbox(
                 label, ZONES, None, key=f"{prefix} option time_zone", placeholder="The shop's", width=260
             )
-            st.selectbox("Order of dates", list(DATES), 0, DATES.get, key=f"{prefix} option dates", width=200)
+            st.selectbox(
+                "Order of dates", list(DATES), 0, DATES.__getitem__, key=f"{prefix} option dates", width=200
+            )
     with st.container(horizontal=True):
         actions.button("Import", partial(load, trial=False), type="primary", disabled=busy or found is None)
         actions.button("Try it without saving", partial(load, trial=True), disabled=busy or found is None)

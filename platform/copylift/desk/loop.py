@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
 import sqlalchemy as sa
@@ -67,7 +68,7 @@ def read_versions(desk: Desk) -> list[ModelVersion]:
             [one.model_id for kind in kinds if (one := find_model(connection, kind))]
         )
         query = sa.select(*columns, used).order_by(used.desc(), models.c.model_id.desc()).limit(MODELS)
-        return [ModelVersion(*row) for row in connection.execute(query)]
+        return list(starmap(ModelVersion, connection.execute(query)))
 
 
 def read_samples(workspace: Workspace, model_id: int) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import starmap
 
 import sqlalchemy as sa
 
@@ -60,7 +61,7 @@ def read_sources(workspace: Workspace) -> list[Source]:
             versions = untested(connection, field).order_by(None).subquery()
             if count := connection.scalar(sa.select(sa.func.count(versions.c.product_id.distinct()))):
                 found.append(Source(field, None, count))
-        return found + [Source(*row) for row in connection.execute(newest)]
+        return found + list(starmap(Source, connection.execute(newest)))
 
 
 def read_preview(workspace: Workspace, field: FieldName, copy_set: str | None, layer: str | None) -> Preview:

@@ -61,7 +61,8 @@ class Version:
 def own_copy(field: FieldName) -> sa.ColumnElement[str]:
     """What the shop itself shows. For artwork it is a link."""
     own = products.c
-    return {"description": own.description, "short_title": own.title, "artwork": own.images[0].astext}[field]
+    image: sa.ColumnElement[str] = own.images[0].astext
+    return {"description": own.description, "short_title": own.title}.get(field, image)
 
 
 def search(desk: Desk, words: str, after: str | None) -> list[Listed]:
