@@ -28,4 +28,6 @@ def test_from_a_typed_title_to_a_running_test(shop, copylift, tmp_path):
     assert "0 of 0" in run("copy", "winners", "--field", "short_title")
     assert "(table): 1." in run("export", "--field", "short_title", "--out", tmp_path / "titles.csv")
     assert "Texts withdrawn: 1" in run("rules", "--title-width", 10)
+    assert "The true lift is +0.0%" in run("copy", "simulate", "--no-effect")
+    assert shop.live("description").keys() == {"red", "navy"}
     assert "None is waiting" in run("facts", "list")

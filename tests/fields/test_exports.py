@@ -25,7 +25,8 @@ def test_no_short_title_or_image_is_written_as_a_description(shop, tmp_path):
 
 def test_images_are_saved_or_linked_and_drawn_ones_go_apart(shop, tmp_path):
     photograph, drawn, out = shop.image("red"), shop.image("blue", True), tmp_path / "images.csv"
-    shop.ship("i", "artwork", photograph, drawn, product=["red", "navy"])
+    shop.ship("i", "artwork", photograph)
+    shop.ship("d", "artwork", drawn, product="navy")
     report = export_listing_copy(shop.workspace, out, "artwork")
     ((product_id, file),) = pl.read_csv(out)["product_id", "image"].rows()
     assert (product_id, (tmp_path / file).read_bytes()[1:4], sum(report.left_out.values())) == (

@@ -7,7 +7,7 @@ from copylift.catalog.image_facts import decide_facts, read_facts
 from copylift.catalog.image_reading import cleaned, read_images
 from copylift.catalog.products import read_products
 from copylift.errors import InputError, UnavailableError
-from copylift.files.image_text import Line, Tesseract
+from copylift.files.image_text import Line, Tesseract, Word, lines_of
 from copylift.writing.briefing import make_brief
 
 needs_tesseract = pytest.mark.skipif(not which("tesseract"), reason="no tesseract on the PATH")
@@ -52,6 +52,15 @@ def test_nothing_relies_on_what_an_image_says_until_it_is_confirmed(shop, tmp_pa
     assert read_images(shop.workspace, ["red"], again=True).facts == 0
     with pytest.raises(InputError, match="no fact 99"):
         shop.do(decide_facts, [99], "rejected", "ana")
+
+
+@pytest.mark.parametrize("text", ["Not waterproof", "No added sugar", "Ages 3 - 6", "-20°C rated"])
+def test_a_denial_or_a_sign_is_not_lost(text):
+    words = [
+        Word(word, 0.5 if word[0] == "N" else 0.95, 22 * place, 0, 22 * place + 18, 20)
+        for place, word in enumerate(text.split())
+    ]
+    assert cleaned(lines_of(words)) == [Line(text, 0.5 if text[0] == "N" else 0.95)]
 
 
 def test_links_emoji_and_repeats_go():

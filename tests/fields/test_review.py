@@ -36,6 +36,15 @@ def test_different_products_never_share_a_short_title(shop):
     assert shop.states("short_title")["HARBOR Shirt"] == "held"
 
 
+def test_nor_is_one_anothers_own_title_or_reinstated_once_taken(shop):
+    shop.add("short_title", "Harbor Cotton Shirt")
+    shop.stock(TITLES | {"red": "Delta Red Cotton Shirt", "plain": "Harbor Shirt"})
+    added = shop.add("short_title", "Harbor Shirt", "Harbor Cotton Shirt", product="navy")
+    assert added["problem_kind"].to_list() == ["indistinct", None]
+    assert shop.stock().withdrawn == 0
+    assert [item.product.product_id for item in shop.do(read_queue).items] == ["navy"]
+
+
 def test_a_rule_or_a_changed_product_withdraws_a_live_short_title(shop):
     shop.ship("t", "short_title", OTHER)
     assert shop.do(change_rules, RuleChange(title_width=20), "ana")[1].withdrawn == 1

@@ -1,11 +1,12 @@
 """Testing, shipping and serving one field beside the others."""
 
+import polars as pl
 import pytest
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from copylift.catalog.copy import copy_id_of
+from copylift.catalog.copy import copy_id_of, create_copy_set
 from copylift.catalog.listing_exports import export_listing_copy
 from copylift.errors import InputError, NotReadyError
 from copylift.experiments import decisions, lifecycle
@@ -93,12 +94,29 @@ def test_a_drawn_image_takes_no_photographs_place(shop):
     assert (shop.shown("artwork")[0], shop.shown("artwork", drawn=True)[0]) == (None, drawn)
 
 
+def test_drawn_images_and_photographs_are_tested_apart(shop):
+    photograph = shop.add("artwork", shop.image("red"), approved=True)
+    drawings = shop.add("artwork", *[shop.image("blue", True)] * 2, product=["red", "navy"], approved=True)
+    for name, members, refusal in (
+        ("mixed", pl.concat([photograph, drawings[1:]]), "both"),
+        ("over", drawings, "displace"),
+    ):
+        shop.do(create_copy_set, name, members)
+        shop.do(lifecycle.create, Plan(key=name, arms=["live", {"name": "new", "copy_set": name}]))
+        with pytest.raises(InputError, match=refusal):
+            shop.do(lifecycle.start, name)
+        shop.start(f"after {name}", "artwork")
+        shop.do(lifecycle.ship, f"after {name}", "new")
+    assert shop.live("artwork") == {"red": photograph["text"][0], "navy": drawings["text"][1]}
+
+
 def test_the_holdout_keeps_the_shops_title_until_it_is_exported(shop, tmp_path):
     shop.do(lifecycle.create, Plan(key="h", arms=["held", "shipped"], holdout=True, coverage=0.2))
     shop.do(lifecycle.start, "h")
     held = shop.visitor("h", "held")
     shop.ship("t", "short_title", SHORT)
     shop.ship("d", "description", NEW)
+    export_listing_copy(shop.workspace, tmp_path / "feed.tsv", "short_title", format_name="merchant")
     assert shop.shown("short_title", held) == (None, "held")
     assert shop.shown("short_title", shop.visitor("h", "shipped")) == (SHORT, "shipped")
     export_listing_copy(shop.workspace, tmp_path / "titles.csv", "short_title")

@@ -22,6 +22,7 @@ from copylift.events.loading import load_events
 from copylift.experiments import lifecycle
 from copylift.experiments.enrolment import assigner_for
 from copylift.experiments.readout import read_out
+from copylift.files.images import decode_image
 from copylift.serving import probe
 from copylift.serving.linkage import read_linkage
 from copylift.serving.switch import set_original_only
@@ -279,6 +280,8 @@ def test_images_are_served_for_good_and_safely(api):
         api.get(f"/v1/images/{image.digest}", headers={"If-None-Match": reply.headers["etag"]}).status_code
         == 304
     )
+    assert decode_image(api.get(f"/v1/images/{image.digest}?size=160").content).size == (160, 160)
+    assert refusal(api.get(f"/v1/images/{image.digest}?size=7")) == (400, "size")
     assert api.request("HEAD", f"/v1/images/{image.digest}").headers["etag"] == reply.headers["etag"]
     assert [api.get(f"/v1/images/{name}").status_code for name in ("0" * 64, "%00", "")] == [404] * 3
     assert refusal(api.get("/v1/copy?product_id=mug&field=title", api.public)) == (400, "field")
@@ -303,7 +306,7 @@ def test_two_images_are_tested_from_exposure_to_verdict(api, page):
                 "(mug = document.images[0]).naturalWidth && mug.complete && mug.currentSrc"
             )
             assert image.json_value() == (
-                api.url + table if assigner.arm(visitor) == "new" else f"{shop.url}/images/mug"
+                f"{api.url}{table}?size=160" if assigner.arm(visitor) == "new" else f"{shop.url}/images/mug"
             )
             if buys:
                 page.get_by_role("link", name="Stoneware mug").click()

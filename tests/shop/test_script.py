@@ -73,7 +73,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/copylift.js":
             self.server.loading.wait()
             return self.answer(SOURCE, "text/javascript")
-        if self.path.endswith(("own.png", "/v1/images/mug")):
+        if self.path.endswith(("own.png", "/v1/images/mug?size=160")):
             return self.answer(picture("mug", "own" not in self.path).content, "image/png")
         if self.path.startswith("/v1/images/"):
             return self.answer(b"", status=404)
@@ -150,7 +150,7 @@ def test_a_listing_gets_its_titles_and_images_and_reports_impressions(site, page
     title = '<div id="{}" data-copylift="{}" data-copylift-field="short_title"><i>Own</i></div>'
     listing = [
         '<picture><source srcset="/own.png">'
-        + image.format("a", "mug", 'srcset="/own.png 2x"')
+        + image.format("a", "mug", 'srcset="/own.png 2x" data-copylift-drawn="false"')
         + "</picture>",
         image.format("lost", "cap", "data-copylift-drawn"),
         title.format("d", "mug"),
@@ -167,11 +167,13 @@ def test_a_listing_gets_its_titles_and_images_and_reports_impressions(site, page
         ("short_title", False, ["mug", "pen"]),
     ]
     assert (site.shown(), page.inner_html("#kept")) == (["<b>Mug</b>"], "<i>Own</i>")
-    page.wait_for_function("a.currentSrc.endsWith('/v1/images/mug') && !a.getAnimations().length")
+    page.wait_for_function("a.currentSrc.endsWith('/v1/images/mug?size=160') && !a.getAnimations().length")
     expect(page.locator("#lost")).to_have_attribute("src", "/own.png")
 
     page.evaluate("a.src = '/lazy/own.png'")  # as a script that loads images late does
-    page.wait_for_function("a.src.endsWith('/v1/images/mug')")
+    page.wait_for_function("a.src.includes('/v1/images/mug')")
+    page.evaluate("a.previousSibling.srcset = '/own.png'")
+    page.wait_for_function("!a.previousSibling.srcset")
     page.evaluate("copylift.consent(false)")
     assert [
         page.get_attribute(*place) for place in (("#a", "src"), ("#a", "srcset"), ("source", "srcset"))

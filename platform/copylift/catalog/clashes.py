@@ -39,7 +39,7 @@ def with_clashes(
         if key in taken or not taken or title in taken.values():
             taken[key] = title
         else:
-            findings[row] = [Finding(CLASH, f"is also the short title of {min(taken)}, a different product")]
+            findings[row] = [Finding(CLASH, f"is also a title of {min(taken)}, a different product")]
     return findings
 
 
@@ -51,4 +51,7 @@ def read_holders(connection: sa.Connection, texts: set[str]) -> pl.DataFrame:
         .join_from(copy_versions, products, products.c.product_id == own.product_id)
         .where(own.field == "short_title", sa.func.lower(own.text).in_(wanted), MAY_SHOW | WAITS)
     )
-    return read_frame(connection, query)
+    listed = sa.select(products.c.title.label("text"), *products.c["product_id", "title"])
+    return read_frame(
+        connection, sa.union_all(query, listed.where(sa.func.lower(products.c.title).in_(wanted)))
+    )

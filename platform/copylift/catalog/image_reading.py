@@ -44,7 +44,7 @@ def cleaned(lines: Iterable[Line]) -> list[Line]:
     """Without links, emoji, empty lines and repeats."""
     distinct: dict[str, Line] = {}
     for line in lines:
-        text = _BETWEEN_CHINESE.sub("", one_line(without_links_and_emoji(line.text))).strip(" |_~-")
+        text = _BETWEEN_CHINESE.sub("", one_line(without_links_and_emoji(line.text))).strip(" |_~")
         if any(map(str.isalnum, text)) and len(text) <= LONGEST_FACT:
             distinct.setdefault(text.casefold(), replace(line, text=text))
     return list(distinct.values())

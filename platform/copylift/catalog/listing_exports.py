@@ -72,7 +72,7 @@ def export_listing_copy(
     drawn: bool = False,
     dry_run: bool = False,
 ) -> ListingExport:
-    """All of a field's live copy, or of a copy set. It ends the holdout of that field for its products.
+    """All of a field's live copy, or of a copy set. A table of titles or photographs ends their holdout.
 
     Images are linked on the `server`, or else saved beside the file. `drawn` takes the drawn ones, in place
     of the photographs, and puts them in another column.
@@ -106,7 +106,10 @@ def export_listing_copy(
             causes = "".join(f" Left out, since {cause}: {count:,}." for cause, count in left_out.items())
             raise NotReadyError(f"No {LABELS[field]} can be exported.{causes or ' None has been shipped.'}")
         if not dry_run:
-            _record(connection, written, field, format=writer.format, copy_set=copy_set, path=path_text(out))
+            if writer.format == "table" and not drawn:  # the others change nothing that a listing shows
+                _record(
+                    connection, written, field, format=writer.format, copy_set=copy_set, path=path_text(out)
+                )
             with replacing(out) as file:
                 file.write(writer.opening(header) + writer.encode(lines) + writer.closing())
             connection.commit()

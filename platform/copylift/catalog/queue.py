@@ -56,8 +56,8 @@ class Selection:
     containing: str | None = None
     written_before: datetime | None = None
     """So that a decision on all that a person saw does not reach what was written since."""
-    drawn: bool = False
-    """Only drawn images."""
+    drawn: bool | None = None
+    """Only drawn images, or none of them."""
 
     def condition(self, connection: sa.Connection) -> sa.ColumnElement[bool]:
         self._check(connection)
@@ -81,8 +81,8 @@ class Selection:
             conditions.append(own.copy_id.in_(drawn))
         if self.containing:
             conditions.append(own.text.icontains(self.containing, autoescape=True))
-        if self.drawn:
-            conditions.append(IS_DRAWN)
+        if self.drawn is not None:
+            conditions.append(IS_DRAWN if self.drawn else ~IS_DRAWN)
         if self.written_before:
             conditions.append(own.created_at < self.written_before)
         return sa.and_(*conditions)

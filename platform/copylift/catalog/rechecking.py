@@ -58,6 +58,10 @@ def recheck_copy(connection: sa.Connection, product_ids: Collection[str]) -> Rec
             found = check_substance(text, facts[product_id], policy)
         else:
             (found,) = find_for_field([text], facts[product_id], policy, field)
+            if not available:
+                (found,) = with_clashes(
+                    connection, pl.DataFrame({"product_id": product_id, "text": text}), [found]
+                )
         if available == bool(found):
             changes.append(
                 (copy_id, *((WITHDRAWN + found[0].reason, found[0].kind) if found else (None, None)))

@@ -163,6 +163,8 @@ def _obstacle(decision: Decision, action: Action, row: sa.Row[Any] | None) -> Ou
         return Outcome(
             copy_id, "conflict", f"{row.reviewer} {row.decision} it at {when}. {remedy}", row.edit_id
         )
+    if action == "approve" and not row.available and row.field == "artwork":
+        return Outcome(copy_id, "refused", f"the image {row.problem}. Add another")
     if action == "approve" and not row.available:
         return Outcome(
             copy_id, "refused", f"the text {row.problem or 'has not been checked'}. Edit it instead"

@@ -164,6 +164,8 @@ def ship(connection: sa.Connection, key: str, arm: str, readout: Readout | None 
     if arm not in plan.arm_names:
         raise InputError(f"{key!r} has no arm {arm!r}.{suggestion(arm, plan.arm_names)}")
     copy_set = plan.arms[plan.arm_names.index(arm)].copy_set
+    if copy_set:
+        scope.check_images(connection, experiment)
     products = shipping.ship_copy(connection, experiment, copy_set) if copy_set else 0
     _decide(connection, experiment, readout, "ship", arm=arm, products=products)
     return _set(connection, experiment, status="shipped", shipped_arm=arm)

@@ -8,11 +8,13 @@ import sqlalchemy as sa
 
 from copylift.catalog.copy import check_set_name, create_copy_set
 from copylift.catalog.fields import LABELS, as_field
+from copylift.catalog.ledger import IS_DRAWN
 from copylift.catalog.queue import Selection
 from copylift.errors import InputError, NotReadyError
 from copylift.experiments import lifecycle
 from copylift.experiments.plan import MOST_ARMS, Arm, Plan
 from copylift.experiments.registry import Experiment
+from copylift.experiments.scope import WITH_PHOTOGRAPH
 from copylift.store.bulk import read_frame
 from copylift.store.database import take_turn
 from copylift.store.schema.catalog import copy_set_members, copy_versions, live_copy, products
@@ -58,7 +60,7 @@ def propose_test(
 def untested(
     connection: sa.Connection, field: str, selection: Selection | None = None
 ) -> sa.Select[str, str]:
-    """`product_id, copy_id`, each product's newest first."""
+    """`product_id, copy_id`, each product's newest first. Drawn images, only where no upload is left."""
     own, selection = copy_versions.c, replace(selection or Selection(), state="approved", field=field)
     is_live = sa.exists().where(live_copy.c.product_id == own.product_id, live_copy.c.copy_id == own.copy_id)
     is_title = sa.exists().where(products.c.product_id == own.product_id, products.c.title == own.text)
@@ -68,4 +70,8 @@ def untested(
         names = [arm["copy_set"] for arms in connection.scalars(begun) for arm in arms if arm["copy_set"]]
         member = copy_set_members.c
         query = query.where(~sa.exists().where(member.copy_set.in_(names), member.copy_id == own.copy_id))
+    if field == "artwork":
+        uploads = query.where(~IS_DRAWN)
+        has_uploads = connection.scalar(uploads.limit(1)) is not None
+        query = uploads if has_uploads else query.where(own.product_id.not_in(WITH_PHOTOGRAPH))
     return query.order_by(own.product_id, own.created_at.desc(), own.copy_id)

@@ -6,13 +6,22 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from copylift.catalog.copy import MAY_SHOW, WAITS
+from copylift.catalog.copy import MAY_SHOW, WAITS, is_live_of
+from copylift.catalog.ledger import IS_DRAWN
 from copylift.errors import InputError
 from copylift.experiments.plan import Plan, suggestion
 from copylift.experiments.registry import Experiment
 from copylift.store.bulk import read_frame
-from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, products
+from copylift.store.schema.catalog import copy_set_members, copy_sets, copy_versions, live_copy, products
 from copylift.store.schema.experiments import experiment_products
+
+WITH_PHOTOGRAPH = (
+    sa.select(live_copy.c.product_id)
+    .join_from(live_copy, copy_versions, copy_versions.c.copy_id == live_copy.c.copy_id)
+    .where(is_live_of("artwork"), ~IS_DRAWN)
+    .correlate(None)
+)
+"""The products whose live image is an upload."""
 
 
 def with_field(connection: sa.Connection, plan: Plan) -> Plan:
@@ -79,6 +88,24 @@ def freeze_products(connection: sa.Connection, experiment: Experiment) -> None:
         raise InputError(
             f"{plan.key!r} has texts that wait for review: {count:,}. See `copylift review list`, and "
             "approve or reject them first."
+        )
+    check_images(connection, experiment)
+
+
+def check_images(connection: sa.Connection, experiment: Experiment) -> None:
+    """Drawn images are shown in other places than photographs, so neither's verdict may ship the other."""
+    if not experiment.plan.tests("artwork"):
+        return
+    shown = _changes(experiment).where(MAY_SHOW)
+    drawn = shown.where(IS_DRAWN)
+    if connection.scalar(drawn.limit(1)) and connection.scalar(shown.where(~IS_DRAWN).limit(1)):
+        raise InputError(f"{experiment.key!r} has both drawn and uploaded images. Make a test of each.")
+    if product_id := connection.scalar(
+        drawn.where(copy_set_members.c.product_id.in_(WITH_PHOTOGRAPH)).limit(1)
+    ):
+        raise InputError(
+            f"A drawn image would displace the photograph that was shipped for product {product_id!r}. "
+            "Leave that product out, or roll its photograph back."
         )
 
 

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
-from statistics import fmean
+from itertools import islice, pairwise
 
 import numpy as np
 from PIL import Image
@@ -25,6 +25,8 @@ HINT = 0.3
 MOST_BANDS = 60
 SCATTERED, ONE_LINE = "11", "7"  # Tesseract's page layouts
 
+_DENIAL = re.compile("no|not|non|never|without|free", re.IGNORECASE)
+_SIGNS = frozenset("-–/+×")
 _WORD = re.compile(r".*[^\W_].*|[&%]")
 
 
@@ -62,7 +64,7 @@ class Word:
 class Line:
     text: str
     confidence: float
-    """From 0 to 1."""
+    """Of its least sure word, from 0 to 1."""
 
 
 class Tesseract:
@@ -137,13 +139,24 @@ def lines_of(words: list[Word]) -> list[Line]:
     kept: list[Word] = []
     for word in sorted(words, key=lambda word: -word.confidence * sum(map(str.isalnum, word.text)) ** 0.2):
         least = LIKELY if len(word.text) > 2 else SURE  # a fold or a shadow passes for a letter or two
+        least = HINT if _DENIAL.fullmatch(word.text) else least  # without it, the line says the opposite
         if word.confidence >= least and _WORD.fullmatch(word.text) and not any(map(word.overlaps, kept)):
             kept.append(word)
+    signs = [word for word in words if word.text in _SIGNS and word.confidence >= LIKELY]
     return [
-        Line(" ".join(word.text for word in row), fmean(word.confidence for word in row))
-        for row in _rows(kept)
+        Line(" ".join(word.text for word in row), min(word.confidence for word in row))
+        for row in (_with_signs(row, signs) for row in _rows(kept))
         if sum(sum(map(str.isalnum, word.text)) for word in row if word.confidence >= SURE) >= LEAST_LETTERS
     ]
+
+
+def _with_signs(row: list[Word], signs: list[Word]) -> list[Word]:
+    """Those between two of its words, as in "3 - 6". Anywhere else, one is as likely a crease."""
+    joined = row[:1]
+    for last, word in pairwise(row):
+        between = (one for one in signs if last.right <= one.left < word.left and one.is_level_with(last))
+        joined += [*islice(between, 1), word]
+    return joined
 
 
 def _rows(words: list[Word]) -> list[list[Word]]:

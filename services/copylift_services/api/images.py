@@ -5,14 +5,17 @@ import re
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
+from copylift.files.images import decode_image, encode_image
 from copylift.store.images import get_image
 from copylift.store.workspace import Workspace
-from copylift_services.api.http import OPEN, Refusal, Reply, Request
+from copylift_services.api.http import OPEN, Refusal, Reply, Request, invalid
 from copylift_services.api.service import Service
 
 PREFIX = "/v1/images/"
 HELD_BYTES = 64 << 20
 READ_SECONDS = 10
+SIZES = ("160", "320", "640", "1280")
+"""Of the longer side. Few, so that each is made once and cached."""
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 _HEADERS = [
@@ -49,21 +52,27 @@ _readers = ThreadPoolExecutor(2, "images")  # few, so that events still find a c
 
 async def get(service: Service, request: Request) -> Reply:
     digest = request.path.removeprefix(PREFIX)
-    if (reply := _held.get(digest)) is None:
+    if (size := dict(request.fields()).get("size")) not in (None, *SIZES):
+        raise invalid(f"size must be one of {', '.join(SIZES)}.", "size")
+    name = f"{digest}?{size}"
+    if (reply := _held.get(name)) is None:
         service.gate.charge(request)
-        if not _DIGEST.fullmatch(digest) or (reply := await _fetch(service.workspace, digest)) is None:
+        if not _DIGEST.fullmatch(digest) or (reply := await _fetch(service.workspace, digest, size)) is None:
             raise Refusal(404, "not_found", "No image has this hash.")
-        _held.add(digest, reply)
+        _held.add(name, reply)
     if digest in request.headers.get("if-none-match", ""):
         return Reply(304, b"", reply.headers)
     return reply
 
 
-async def _fetch(workspace: Workspace, digest: str) -> Reply | None:
+async def _fetch(workspace: Workspace, digest: str, size: str | None) -> Reply | None:
     def read() -> Reply | None:
         with workspace.engine.connect() as connection:
             if (image := get_image(connection, digest)) is None:
                 return None
+        if size and max(image.width, image.height) > int(size):
+            smaller = decode_image(bytes(image.content), int(size))
+            image = encode_image(smaller, generated=image.generated, lossless=False)
         own = [("content-type", image.media_type), ("etag", f'"{digest}"')]
         return Reply(200, bytes(image.content), [*own, *_HEADERS])
 

@@ -113,7 +113,7 @@ def export(
 def _listing_lines(report: "ListingExport") -> Iterator[str]:
     if report.dry_run:
         yield "Dry run: nothing was written."
-    yield f"Products in {report.file} ({report.format}): {report.products:,}. Their holdout of it ends."
+    yield f"Products in {report.file} ({report.format}): {report.products:,}."
     if report.images:
         yield f"The images are in {report.images}."
     if report.format == "merchant":

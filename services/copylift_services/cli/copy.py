@@ -1,6 +1,7 @@
 """Commands for the copy of any field: adding it, testing it, and seeing what is live."""
 
 import shlex
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -58,6 +59,7 @@ def make_test(
     visitors: Annotated[
         int | None, typer.Option(help="Its size; by default, from the shop's history.")
     ] = None,
+    drawn: Annotated[bool, typer.Option("--drawn", help="Drawn images, though uploads wait too.")] = False,
     start: Annotated[bool, typer.Option("--start", help="Start it at once.")] = False,
     as_json: console.JsonOption = False,
 ) -> None:
@@ -67,21 +69,21 @@ def make_test(
     from copylift.experiments import lifecycle
     from copylift.experiments.proposing import propose_test
 
-    chosen = selection(State.approved, product, model, copy_set=copy_set, origin=origin)
+    chosen = selection(State.approved, product, model, copy_set=copy_set, origin=origin, drawn=drawn or None)
     with console.workspace() as workspace, refreshed(workspace) as connection:
         made = propose_test(connection, key, field, chosen, variants, visitors=visitors)
         made = lifecycle.start(connection, key) if start else made
         sets = {arm.name: Selection("approved", copy_set=arm.copy_set) for arm in made.plan.arms[1:]}
         products = {name: count_queue(connection, members) for name, members in sets.items()}
-        drawn = sum(count_queue(connection, replace(members, drawn=True)) for members in sets.values())
+        drawings = sum(count_queue(connection, replace(members, drawn=True)) for members in sets.values())
     lines = [
         f"{key} is {'running' if start else 'a draft'}, on {made.plan.primary}. Products by arm: "
         + ", ".join(f"{name} {count:,}" for name, count in products.items())
         + "."
     ]
-    if drawn:
+    if drawings:
         lines.append(
-            f"Drawn images: {drawn:,}. Their products are tested only where a page has data-copylift-drawn."
+            f"Drawn images: {drawings:,}. They are tested only where a page has data-copylift-drawn."
         )
     if not start:
         lines.append(f"`copylift experiment start {shlex.quote(key)}` starts it.")
@@ -127,6 +129,29 @@ def score_titles(
         scores = score_short_titles(workspace, product)
     typer.echo(MEANING, err=True)
     _list(scores, out, as_json)
+
+
+@commands.command()
+def simulate(
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    no_effect: Annotated[bool, typer.Option("--no-effect", help="Shoppers ignore titles.")] = False,
+    as_json: console.JsonOption = False,
+) -> None:
+    """Run a test of short titles to its verdict in a simulated shop, in a new workspace of its own."""
+    from copylift.settings import read_settings
+    from copylift.simulation.listings import run_title_test
+    from copylift.store.workspace import create_home, open_workspace
+
+    settings = read_settings()
+    create_home(settings)
+    home = Path(tempfile.mkdtemp(prefix="simulated-listings-", dir=settings.home))
+    with open_workspace(settings.apart(home.name)) as workspace:
+        trial = run_title_test(workspace, seed=seed, no_effect=no_effect)
+    text = (
+        f"Simulated. {trial.readout.sentence} The true lift is {trial.true_lift:+.1%}. To see it:\n\n"
+        f"  COPYLIFT_HOME={shlex.quote(str(home))} COPYLIFT_DATABASE_URL= copylift dashboard"
+    )
+    console.emit(vars(trial) | {"home": home}, as_json, text)
 
 
 def _list(rows: "DataFrame", out: Path | None, as_json: bool) -> None:

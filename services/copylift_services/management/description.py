@@ -60,6 +60,7 @@ def _storefront() -> Json:
     ]
     events = {"anyOf": [_named(Event), _list(_named(Event)), _named(Envelope)]}
     digest = _parameter("hash", "path", _TEXT | {"pattern": "^[0-9a-f]{64}$"})
+    size = _parameter("size", "query", _TEXT | {"enum": list(images.SIZES)}, required=False)
     pictures: Json = {"image/jpeg": {}, "image/png": {}}
     summary = "A visitor's copy for some products. Give traits as traits.NAME=VALUE"
     return {
@@ -72,7 +73,7 @@ def _storefront() -> Json:
         },
         images.PREFIX + "{hash}": {
             "get": _operation(
-                tag, "An image, which never changes", pictures, parameters=[digest], cached=True
+                tag, "An image, which never changes", pictures, parameters=[digest, size], cached=True
             )
         },
         script.PATH: {"get": _operation(tag, "The browser script", {"text/javascript": {}}, cached=True)},

@@ -53,7 +53,7 @@
   // Elements of one kind are asked for together, and a product's share one answer.
   function kindOf({ dataset }) {
     const field = dataset.copyliftField;
-    return JSON.stringify(field ? { field, drawn: "copyliftDrawn" in dataset } : {});
+    return JSON.stringify(field ? { field, drawn: ["", "true"].includes(dataset.copyliftDrawn) } : {});
   }
 
   function ask(kind, products) {
@@ -100,8 +100,12 @@
     slot.veil = null;
   }
 
+  const withSources = (image) => [image, ...(image.closest("picture")?.querySelectorAll("source") || [])];
+
   const showsOurs = ({ field, element, ours }) =>
-    field === "artwork" ? element.getAttribute("src") === ours && !element.srcset : ours?.parentNode === element;
+    field === "artwork"
+      ? element.getAttribute("src") === ours && !withSources(element).some((node) => node.srcset)
+      : ours?.parentNode === element;
 
   function close(slot) {
     unveil(slot);
@@ -111,8 +115,7 @@
 
   function draw(slot) {
     const { element } = slot;
-    const sources = element.parentNode.tagName === "PICTURE" ? element.parentNode.querySelectorAll("source") : [];
-    const own = [[element, "src"], ...[element, ...sources].map((node) => [node, "srcset"])];
+    const own = [[element, "src"], ...withSources(element).map((node) => [node, "srcset"])];
     // Another script may have set just one of them again.
     const values = (slot.values = own.map(([node, name], at) => {
       const value = node.getAttribute(name);
@@ -124,8 +127,11 @@
       blank.cancel();
       own.forEach(([node, name], at) => (values[at] === null ? node.removeAttribute(name) : node.setAttribute(name, values[at])));
     };
+    // A full-sized file in a small tile would lose to the shop's thumbnail by its weight alone.
+    const pixels = (Math.max(element.offsetWidth, element.offsetHeight) || innerWidth) * devicePixelRatio;
+    const size = [160, 320, 640, 1280].find((side) => side >= pixels);
     own.forEach(([node, name]) => node.removeAttribute(name));
-    element.src = slot.ours = service + slot.text;
+    element.src = slot.ours ||= service + slot.text + (size ? `?size=${size}` : "");
     element.addEventListener("load", () => blank.cancel(), { once: true });
     // The visitor stays in their arm, or the arms would differ by who has a bad connection.
     element.addEventListener("error", () => showsOurs(slot) && ((slot.text = null), slot.restore()), { once: true });
@@ -257,7 +263,7 @@
   new MutationObserver(() => update()).observe(document, {
     childList: true,
     subtree: true,
-    attributeFilter: ["data-copylift", "data-copylift-ticket", "data-copylift-field", "src", "srcset"],
+    attributeFilter: ["data-copylift", "data-copylift-ticket", "data-copylift-field", "data-copylift-drawn", "src", "srcset"],
   });
   document.addEventListener("readystatechange", () => update());
   // A page that comes back from the browser's cache may have missed a withdrawal of consent.
