@@ -25,9 +25,10 @@ from copylift.nets.seq_training import Trainer
 from copylift.nets.seq_vocabulary import Source
 from copylift.settings import Settings
 from copylift.store.workspace import open_workspace
+from copylift.writing.choosing import find_writer
 from copylift.writing.drafting import finish
 from copylift.writing.keywords import examples
-from copylift.writing.keywords.sets import as_set, keywords_of, names_of
+from copylift.writing.keywords.sets import as_prose, as_set, keywords_of, names_of
 from copylift.writing.keywords.training import schedule_for, train_keywords
 from copylift.writing.keywords.writer import load_search, write_texts
 from copylift.writing.metrics import back_bleu, bleu, share_used
@@ -53,6 +54,9 @@ def myntra(data, workspace, folder):
         rows.filter(is_test).unique("description", keep="first", maintain_order=True).sample(TESTS, seed=0)
     )
     products = [Product(*row[:3], dict(zip(rows.columns[3:], row[3:], strict=True))) for row in chosen.rows()]
+    # Descriptions that differ can still begin alike, and only their beginnings are learnt.
+    known = {as_prose(text) for text in rows.filter(~is_test)["description"].unique()}
+    products = [product for product in products if as_prose(product.description) not in known]
     return None, examples.from_catalog(workspace), examples.catalog_lessons(products, 0), products
 
 
@@ -88,6 +92,7 @@ def show(name, search, lessons, tests, products, seconds):
     if products:
         few = [keywords for keywords in map(attribute_keywords, products) if keywords]
         line += f", of attributes alone {share_used(few, [own[0] for own in write_texts(search, few)]):.1%}"
+    if products and name == "t5":
         facts, policy = [product.facts() for product in products], Policy()
         drafts = zip(facts, write_texts(search, list(map(keywords_of, facts))), strict=True)
         passed = sum(any(not find_problem(finish(t, one, policy), one) for t in own) for one, own in drafts)
@@ -100,7 +105,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("corpus", choices=["myntra", "advertisegen"])
     parser.add_argument("models", nargs="*", default=["t5", "cross-gru", "attention-gru"])
-    parser.add_argument("--home", type=Path, help="Keep T5 in this workspace.")
+    parser.add_argument("--home", type=Path, help="Keep T5 in this workspace, or take it from there.")
     parser.add_argument("--steps", type=int, help="Train the GRUs for fewer steps than the product does.")
     arguments = parser.parse_intermixed_args()
     with (
@@ -111,14 +116,19 @@ def main():
         path, lessons, tests, products = read(arguments.data, workspace, Path(scratch))
         used = share_used([test.keywords for test in tests], [test.text for test in tests])
         print(
-            f"{len(lessons):,} training texts; people's {len(tests)} held-out texts use {used:.1%}",
+            f"{len(lessons):,} training texts; the {len(tests)} references use {used:.1%}",
             flush=True,
         )
         for name in arguments.models:
             began = time.process_time()
             if name == "t5":
                 if products:  # t5-small cannot spell Chinese
-                    search = load_search(name, train_keywords(workspace, path, name).path(workspace))
+                    search = load_search(
+                        name,
+                        (find_writer(workspace, "keywords") or train_keywords(workspace, path, name)).path(
+                            workspace
+                        ),
+                    )
                     show(name, search, lessons, tests, products, time.process_time() - began)
                 continue
             pairs = [(Source(keywords=lesson.keywords), lesson.text) for lesson in lessons]
@@ -127,12 +137,12 @@ def main():
             trainer = Trainer(pairs, Design(name), schedule)
             search = partial(trainer.model.write, how=Search())
             trainer.imitate()
-            show(name, search, lessons, tests, [], seconds := time.process_time() - began)
+            show(name, search, lessons, tests, products, seconds := time.process_time() - began)
             if name == "cross-gru":
                 began = time.process_time()
                 trainer.compete()
                 seconds += time.process_time() - began
-                show(f"{name}, adversarial", search, lessons, tests, [], seconds)
+                show(f"{name}, adversarial", search, lessons, tests, products, seconds)
 
 
 if __name__ == "__main__":

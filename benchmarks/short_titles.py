@@ -45,11 +45,16 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("models", nargs="*", default=["rules", "mm-gan", "t5"])
     parser.add_argument("--home", type=Path, help="Keep the trained models in this workspace.")
+    parser.add_argument("--trained", action="store_true", help="Take the models that are there.")
     arguments = parser.parse_intermixed_args()
     train, test = pricerunner(arguments.data)
     words = max(range(1, 7), key=lambda n: rouge(truncated(test, n), test["short_title"])["rougeL_f1"])
     peer = rouge(truncated(test, words), test["short_title"])
     print(f"{train.height:,} training pairs and {test.height:,} test pairs")
+    # Some titles and labels stand under several clusters.
+    is_new = test.select(
+        ~pl.any_horizontal(pl.col(c).is_in(train[c].implode()) for c in test.columns)
+    ).to_series()
     show(f"first {words} words", peer)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -58,17 +63,21 @@ def main():
         test.select("long_title").write_csv(folder / "test.csv")
         for name in arguments.models:
             began, note = cpu_seconds(), ""
-            if name != "rules":
+            if name != "rules" and not arguments.trained:
                 report = copylift(home, "titles", "train", folder / "train.csv", "--model", name)
                 note = f"trained in {cpu_seconds() - began:.0f} CPU seconds; validation {report['score']:.3f}"
                 note += "".join(f"; {key} {value}" for key, value in report.items() if "adversarial" in key)
             copylift(
                 home, "titles", "write", folder / "test.csv", "--out", folder / "out.csv", "--model", name
             )
-            scores = rouge(
-                pl.read_csv(folder / "out.csv", infer_schema=False)["short_title"], test["short_title"]
-            )
+            written = pl.read_csv(folder / "out.csv", infer_schema=False)["short_title"]
+            scores = rouge(written, test["short_title"])
             show(name, scores, f"({100 * (scores['rougeL_f1'] - peer['rougeL_f1']):+.1f} points) {note}")
+            show(
+                "  unseen rows",
+                rouge(written.filter(is_new), test["short_title"].filter(is_new)),
+                f"({is_new.sum():,})",
+            )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import zlib
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,6 +63,11 @@ def main(data: Path):
         add_images(workspace, pairs, learnt, sources, Path(scratch))
     print(f"{len(learnt):,} training pairs, {len(tests)} test pairs; images {time.process_time():.0f} CPU s")
     scores = {}
+
+    def note(name, trainer, given):
+        texts = [own[0] for own in trainer.model.write([given[at] for at in tests], Search(1))]
+        scores.setdefault(name, []).append(rouge_each(texts, references)["rougeL_f1"])
+
     for name in ("title", "title, tags", "title, image", "title, tags, image"):
         given = [
             replace(s, tags=s.tags * ("tags" in name), image=s.image if "image" in name else None)
@@ -71,11 +77,16 @@ def main(data: Path):
         design = Design("mm-gan", image=FEATURES * ("image" in name))
         for seed in range(SEEDS):
             trainer = Trainer(lessons, design, Schedule(STEPS, ADVERSARIAL_STEPS, 32, seed))
-            for stage in (trainer.imitate, trainer.compete)[: 1 + (name in ("title", "title, tags, image"))]:
-                stage()
-                texts = [own[0] for own in trainer.model.write([given[at] for at in tests], Search(1))]
-                key = name + ", adversarial" * (stage == trainer.compete)
-                scores.setdefault(key, []).append(rouge_each(texts, references)["rougeL_f1"])
+            trainer.imitate()
+            note(name, trainer, given)
+            if name in ("title", "title, tags, image"):
+                imitating = deepcopy(trainer.model.generator.state_dict())
+                for _ in range(ADVERSARIAL_STEPS):  # the control: the same steps without a reward
+                    trainer.refine()
+                note(f"{name}, control", trainer, given)
+                trainer.model.generator.load_state_dict(imitating)
+                print(f"the discriminator is right about {trainer.compete():.0%} of texts")
+                note(f"{name}, adversarial", trainer, given)
         print(
             f"{name:36} ROUGE-L F1 {100 * np.mean(scores[name]):.1f}; {time.process_time() - began:.0f} CPU s"
         )
@@ -83,7 +94,7 @@ def main(data: Path):
     difference("the image adds", scores["title, image"], scores["title"])
     difference("the image adds, after tags", scores["title, tags, image"], scores["title, tags"])
     for name in ("title", "title, tags, image"):
-        difference(f"adversarial adds to {name}", scores[f"{name}, adversarial"], scores[name])
+        difference(f"adversarial adds to {name}", scores[f"{name}, adversarial"], scores[f"{name}, control"])
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ class Liking(torch.nn.Module):
         liked = (texts == self.token).any(1).float()
         return 9 * torch.stack([1 - liked, liked], 1)
 
-    def loss(self, batch, drawn):
+    def beliefs_in_the_truth(self, batch, drawn):
         return self.idle * 0
 
 
@@ -132,6 +132,12 @@ def test_adversarial_steps_that_score_worse_are_undone():
     assert not scores.adversarial_kept
     assert torch.equal(model.generator.words.weight, seen[0])
     assert not torch.equal(*seen)
+
+
+def test_long_texts_get_fewer_steps():
+    schedule = Schedule(6000, 150)
+    assert schedule.bounded(20) == schedule
+    assert schedule.bounded(125) == Schedule(1500, 38)
 
 
 def test_tags_and_the_image_reach_the_title():

@@ -49,9 +49,39 @@ def test_a_short_title_is_held_to_its_product(facts, text, reason):
 
 
 @pytest.mark.parametrize(
+    ("title", "false", "true"),
+    [
+        ("Acme Steel Watch with Leather Strap", "Acme Leather Watch", "Acme Watch, Leather Strap"),
+        ("Acme Blue Shirt with White Collar", "Acme White Shirt", "Acme Blue Shirt"),
+        ("Acme Jacket Not Fully Waterproof", "Acme Waterproof Jacket", "Acme Jacket"),
+        ("Acme Jacket No Hood", "Acme Hood Jacket", "Acme Jacket, No Hood"),
+        ("Acme PU Leather Wallet", "Acme Leather Wallet", "Acme Wallet"),
+        ("Acme Leather Look Wallet", "Acme Leather Wallet", "Acme Leather Look Wallet"),
+        ("Acme Gold Colour Necklace", "Acme Gold Necklace", "Acme Necklace"),
+        ("Acme人造皮革钱包", "Acme皮革钱包", "Acme钱包"),
+        ("Acme Phone 8GB RAM 128GB Storage", "Acme Phone 128GB RAM", "Acme Phone 128 GB"),
+        ("Sony KD-43XF85 TV", "Sony KD-43 TV", "Sony KD43XF85 TV"),
+        ("bosch wan28201gb washer", "Bosch WAN28201 Washer", "Bosch WAN 28201GB Washer"),
+        ("Acme 1/2 inch Drill", "Acme 2 inch Drill", "Acme Drill 1/2 inch"),
+        ("Samsung S24+ Phone", "Samsung S24 Phone", "Samsung Phone S24+"),
+        ("Apple iPhone 15 Pro Max Phone", "Apple iPhone 15 Pro Phone", "Apple iPhone 15 Pro Max Phone"),
+        ("Acme -18C Freezer", "Acme 18C Freezer", "Acme Freezer -18C"),
+        ("Acme 3000W Kettle", "Acme 3000 Kettle", "Acme 3000 W Kettle"),
+    ],
+)
+def test_a_titles_own_words_can_be_cut_or_joined_falsely(title, false, true):
+    assert check_short_title(false, Facts(title), Policy())
+    assert not check_short_title(true, Facts(title), Policy())
+
+
+@pytest.mark.parametrize(
     ("title", "short"),
     [
         ("Harbor Canvas Tote", "Harbor Canvas Tote"),
+        ("The North Face Men's Resolve 2 Waterproof Jacket", "The North Face Men's Jacket"),
+        ("New Balance 574 Men's Suede Running Shoes", "New Balance 574 Men's Shoes"),
+        ("Apple iPhone 15 Pro Max 256GB Titanium Unlocked", "Apple iPhone 15 Pro Max 256GB"),
+        ("Safavieh Vintage Wool Area Rug 120 x 170 cm", "Safavieh Wool Rug 120 x 170 cm"),
         ("NEW Bosch KGN36XW35G frost free fridge freezer", "Bosch KGN36XW35G fridge freezer"),
         ("Fastrack Men Beige & Brown Striped Woven Belt", "Fastrack Men Beige & Brown Belt"),
         (SHOE.title, "Nike耐克男士夏季仿皮跑步鞋 黑色"),

@@ -8,8 +8,10 @@ from safetensors.torch import save_file
 from transformers import ResNetConfig, ResNetModel
 
 from copylift.catalog.importing import load_catalog
+from copylift.catalog.policy import store_policy
 from copylift.catalog.queue import Selection, read_queue
 from copylift.catalog.review import Decision, decide
+from copylift.checks.policy import Policy
 from copylift.checks.titles import width_of
 from copylift.errors import InputError, NotReadyError, UnavailableError
 from copylift.experiments import decisions
@@ -82,6 +84,30 @@ def test_the_command_shortens_by_rule_where_there_are_no_examples(copylift, tmp_
     )
     assert copylift.json("titles", "write", path, "--out", tmp_path / "out.csv")["model"] == "rules"
     assert (tmp_path / "out.csv").read_text().splitlines()[1].endswith("007,Acme Steel Garlic Press,")
+
+
+@pytest.mark.parametrize("blank", ["", '""'])
+def test_an_empty_title_keeps_its_place_in_a_file_of_one_column(workspace, tmp_path, blank):
+    (path := tmp_path / "in.csv").write_text(f"long_title\n{blank}\nAcme Kettle\n{blank}\nBob Mug\n\n")
+    report = write_file(workspace, path, tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["short_title"].to_list() == [
+        None,
+        "Acme Kettle",
+        None,
+        "Bob Mug",
+    ]
+    assert (report.empty, report.first_problem) == (2, "row 2: its long_title has no words")
+
+
+def test_a_draft_is_never_another_products_own_title(workspace, tmp_path):
+    titles = ["Acme Red Kettle with a Detachable Stand", "Acme Red Kettle"]
+    load_catalog(
+        workspace, pl.DataFrame({"product_id": ["a", "b"], "title": titles, "description": ""}), "test"
+    )
+    with workspace.engine.begin() as connection:
+        store_policy(connection, Policy(title_width=16), "test")
+    draft_titles(workspace, tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv").filter("available", text="Acme Red Kettle").is_empty()
 
 
 def test_what_cannot_be_learnt_or_found_is_named(workspace, tmp_path):

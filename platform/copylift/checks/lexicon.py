@@ -61,7 +61,7 @@ def look_up(word: str) -> tuple[str, Sense]:
 @cache
 def lexicon() -> Lexicon:
     known = Lexicon({}, {}, {})
-    for spelling, sense in _entries():
+    for spelling, sense in listed_entries():
         stems = tuple(_STEMMER.stemWords(spelling.split("_")))
         if len(stems) > 1:
             known.phrases.setdefault((stems[0], stems[1]), []).append((stems, sense))
@@ -73,7 +73,7 @@ def lexicon() -> Lexicon:
     return known
 
 
-def _entries() -> Iterator[tuple[str, Sense]]:
+def listed_entries() -> Iterator[tuple[str, Sense]]:
     """Where two lists hold a word or its stem, the earlier decides."""
     for name in ("grammar", "facts", "claims", "opinion"):
         lists = tomllib.loads((files(__package__) / "vocabulary" / f"{name}.toml").read_text("utf-8"))

@@ -10,28 +10,39 @@ from typing import NamedTuple
 
 import rjieba
 
-from copylift.checks.lexicon import CONTENT, lexicon, look_up
+from copylift.checks.lexicon import CONTENT, listed_entries, look_up
 from copylift.checks.words import stem
 
 CHINESE = "\u3400-\u9fff"
 LONGEST_TITLE = 1000
 """Characters. What comes later is not read as words."""
 
-_PIECE = re.compile(rf"\d+(?:[.,]\d+)*|[{CHINESE}]|[^\W\d_{CHINESE}]+|%")
+_PIECE = re.compile(rf"(?:^-)?\d+(?:[.,]\d+)*|[{CHINESE}]|[^\W\d_{CHINESE}]+|%|(?<=\w)\+$")
 _RUN = re.compile(rf"[{CHINESE}]+|[^\s{CHINESE},;|()\[\]【】，、；（）]+(?:(?<=\d),\d[^\s{CHINESE},]*)*|\S")  # noqa: RUF001
 # These change what the word beside them means. They are spelt as stems.
-_BEFORE = "faux|fak|non|not|without|imitation|artificial|synthetic|vegan|anti|semi|仿|无|非|不|免"
-_AFTER = "plated|toned|ton|effect|fre(?! (?:shipping|deliver|postag|return|gift|siz|standing))"
-_QUALIFIED = re.compile(rf"(?<= )({_BEFORE}) (?=\S)|(?<=\S) (?=(?:{_AFTER}) )")
-_UNIT = re.compile(
-    r"(?:[mck]?m|m?l|[mk]?g|oz|lb|[gmt]b|[gm]hz|mah|mp|[wv]|inch|litr|liter|rpm|pack|pc|piec|%)"
+_BEFORE = (
+    r"faux|fak|pu|imitation|artificial|synthetic|vegan|anti|semi|(?:no|non|not|without)(?: \w+ly| very)?|"
+    "仿|无|非|不|免|人 造"
 )
+_AFTER = "plated|toned|ton|effect|fre(?! (?:shipping|deliver|postag|return|gift|siz|standing))"
+_IMITATED = "leather|sued|gold|silver|wood|silk|linen|marbl|denim|pearl|diamond|fur"
+_QUALIFIED = re.compile(
+    rf"(?<= )({_BEFORE}|(?:{_IMITATED})(?= (?:look|colou?r(?:ed)?|styl|lik) )) (?=\S)|"
+    rf"(?<=\S) (?=(?:{_AFTER}) )"
+)
+_UNIT = re.compile(
+    r"[mck]?m|m?l|[mk]?g|oz|lb|[gmt]b|[gm]hz|mah|mp|[wv]|inch|ft|litr|liter|rpm|pack|pcs?|piec|pair|count|%"
+)
+_YEAR = re.compile(r" 20[2-4]\d ")
+_VARIANTS = " pro max plu mini ultra lit "
+_COUNTS = (" pack of ", " set of ")
 _BRAND = re.compile(r"(?:product )?(?:brand|vendor|manufacturer)(?: name)?|品牌")
 _KIND = re.compile(r"(?:product |article |item )?(?:type|category|class)|类型|品类")
 _PARTS = "strap band chain cap cup tie belt frame light glass camera"
 """After another kind of thing, these are more often its parts."""
 _NAMING = ("unknown", "part", "other", "free")
-_PLAIN = re.compile(rf" [^\W\d{CHINESE}]{{3,}} ")
+_PLAIN = re.compile(rf" [^\W\d{CHINESE}]{{3,}}(?<!ed)(?<!onal) ")
+_PLAIN_ROLES = ("noise", "number", "colour", "material", "feature")
 _ASIDE = frozenset({"for", "with", "by", "in", "fits", "compatible"})
 
 
@@ -75,10 +86,17 @@ class Title:
                 aside = aside or (len(words) > 1 and self.text[start:end] not in "&+/")
                 continue
             aside = aside or (len(words) > 1 and key.strip() in _ASIDE)
-            if words and words[-1].aside == aside and self._binds(words[-1], start, end, key):
+            if words and words[-1].aside == aside and self._binds(words[-1], start, end, key, role):
                 start = words.pop().start
                 key, role = _sense(self.text[start:end])
-            words.append(Word(start, end, key, role, aside))
+            if (
+                words
+                and words[-1].key in (" new ", " hot ")
+                and (self.said(words[-1:]).isupper() or role in _PLAIN_ROLES)
+            ):
+                words[-1] = words[-1]._replace(role="noise")  # but not in "New Balance"
+            is_year = not words and _YEAR.fullmatch(key)
+            words.append(Word(start, end, key, "noise" if is_year else role, aside))
         return words
 
     def says(self, phrase: str) -> bool:
@@ -112,6 +130,24 @@ class Title:
         own = [word for word in things if not _is_purpose(self.text[: word.start])]
         return [*(main[-1:] or own[:1] or ([] if filed else unlisted[-1:])), *filed]
 
+    def describes_a_part(self, at: int) -> bool:
+        """As "leather" does in "Watch with Leather Strap"."""
+        return any(
+            word.key in _parts() and (word.role != "thing" or word not in self.kinds)
+            for word in self.words[at + 1 : at + 2]
+        )
+
+    @cached_property
+    def runs(self) -> set[str]:
+        """The spellings of whole words in a row. The colour or material of a part stays with the part."""
+        words, runs = self.words, set()
+        for last, word in enumerate(words):
+            if not (word.role in ("colour", "material") and self.describes_a_part(last)):
+                run = " "
+                for earlier in reversed(words[max(0, last - 3) : last + 1]):
+                    runs.add(run := earlier.key[:-1] + run)
+        return runs
+
     def _find(self, names: Sequence[str]) -> list[Word]:
         for name in filter(str.strip, map(spelling, names)):
             for first in range(len(self.words) if name in self.spelling else 0):
@@ -123,15 +159,24 @@ class Title:
                         return run
         return []
 
-    def _binds(self, before: Word, start: int, end: int, key: str) -> bool:
+    def _binds(self, before: Word, start: int, end: int, key: str, role: str) -> bool:
+        if before.key + key[1:] in _listed() or f"{before.key[:-1]}_{key[1:]}" in self.spelling:
+            return True
         if is_chinese(key):  # the segmenter leaves the last character of 手机壳 alone
-            is_ending = end - start == 1 or before.key.strip() in _BEFORE.split("|")
-            return is_ending and before.end == start and before.role != "noise"
-        both = before.key + key[1:]
+            return end - start == 1 and before.end == start and before.role != "noise"
+        if key[1].isdigit():  # "120 x 170", "1 1/2", "pack of 6"
+            is_fraction = before.role == "number" and "/" in self.text[start:end]
+            return (
+                is_fraction
+                or before.key in _COUNTS
+                or (before.key[1].isdigit() and before.key.endswith(" x "))
+            )
+        if before.key[1].isdigit() and (key == " x " or _UNIT.fullmatch(key.strip())):
+            return True
         return (
-            both in _listed()
-            or (before.role == "number" and _UNIT.fullmatch(key.strip()) is not None)
-            or f"{before.key[:-1]}_{key[1:]}" in self.spelling
+            role == "suffix"
+            or before.key + key[1:] in _COUNTS
+            or (key in _VARIANTS and before.role in ("unknown", "code", "number"))
         )
 
 
@@ -166,6 +211,10 @@ def _sense(word: str) -> tuple[str, str]:
         ] == "色" else "unknown"
     if word[0].isdigit() and (len(key.split()) == 1 or _UNIT.fullmatch(key.split(maxsplit=1)[-1].strip())):
         return key, "number"
+    if (word[0].isdigit() and (" x " in key or "/" in word)) or (
+        key.startswith(_COUNTS) and key not in _COUNTS
+    ):
+        return key, "number"
     if any(map(str.isdigit, word)):
         return key, "code"
     role = look_up(word.lower().strip(".:!*\"'"))[1].role
@@ -175,14 +224,18 @@ def _sense(word: str) -> tuple[str, str]:
 @cache
 def _listed() -> dict[str, str]:
     """The role of each listed word or phrase, by its spelling."""
-    roles = {
-        spelling(" ".join(words)): sense.role
-        for phrases in lexicon().phrases.values()
-        for words, sense in phrases
-        if sense.role in CONTENT
+    phrases = ((entry, sense.role) for entry, sense in listed_entries() if "_" in entry)
+    roles: dict[str, str] = {
+        spelling(entry.replace("_", " ")): role for entry, role in phrases if role in CONTENT
     }
-    listed = (("thing", _lists()["kinds"]), ("noise", _lists()["noise"]))
+    listed = (("part", _lists()["parts"]), ("thing", _lists()["kinds"]), ("noise", _lists()["noise"]))
     return roles | {spelling(entry.replace("_", " ")): role for role, entries in listed for entry in entries}
+
+
+@cache
+def _parts() -> set[str]:
+    listed = (entry for entry, sense in listed_entries() if sense.role == "part")
+    return {spelling(entry.replace("_", " ")) for entry in (*listed, *_lists()["parts"])}
 
 
 @cache

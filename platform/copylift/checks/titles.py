@@ -12,6 +12,7 @@ from copylift.checks.title_words import Title, spelling
 from copylift.checks.truth import UNSUPPORTED, find_untruths
 from copylift.checks.words import own_statements
 
+_EXACT = frozenset({"number", "code", "colour", "material"})
 _JOINERS = frozenset({"and", "with", "for", "of", "in", "article"})
 
 
@@ -42,11 +43,29 @@ def find_breaches(text: str, title: Title, width: int, data: str = "") -> Iterat
         yield Finding("dropped", f"drops the brand '{brand}'")
     if title.kinds and not any(short.says(title.said([kind])) for kind in title.kinds):
         yield Finding("dropped", f"drops what the thing is: '{title.said(title.kinds[:1])}'")
-    known = title.spelling + "".join(map(spelling, data.splitlines()))
-    for word in short.words if short.spelling not in known else ():
-        if word.key not in known and word.role not in _JOINERS:
+    sources = [title, *map(Title, data.splitlines())]
+    for at, word in enumerate(short.words):
+        if word.role not in _JOINERS and not any(_supports(source, short, at) for source in sources):
             reason = f"says '{short.said([word])}', {UNSUPPORTED}"
             yield Finding("number" if word.role in ("number", "code") else "feature", reason, *word[:2])
+
+
+def _supports(source: Title, short: Title, at: int) -> bool:
+    """Half a model number or size is another one, and a part's colour or material is not the whole's."""
+    word, words = short.words[at], short.words
+    if word.key not in source.spelling:
+        return False
+    if word.role not in _EXACT:
+        return True
+    last = at + short.describes_a_part(at)
+    spans = (
+        (start, end)
+        for start in range(at, max(-1, at - 3), -1)
+        for end in range(last, min(last + 3, len(words)))
+    )
+    return any(
+        "".join(own.key[:-1] for own in words[start : end + 1]) + " " in source.runs for start, end in spans
+    )
 
 
 def width_of(text: str) -> int:

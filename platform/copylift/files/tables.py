@@ -40,6 +40,7 @@ class Table:
         self.columns = list(self._names.values())
         self.spellings = {name: self._header.names[at].strip() for at, name in self._names.items()}
         self.separator = self._header.separator
+        self.first_row = self._header.row + 1
         self.decimal_mark: str | None = None  # set by the first numbers that show it
 
     def has(self, *names: str, aliases: Mapping[str, Sequence[str]] | None = None) -> bool:

@@ -32,10 +32,10 @@ class Discriminator(nn.Module):
         scores: Tensor = self.verdict(read[rows, (texts != PAD).sum(1)]).float()
         return scores
 
-    def loss(self, batch: Batch, drawn: Tensor) -> Tensor:
+    def beliefs_in_the_truth(self, batch: Batch, drawn: Tensor) -> Tensor:
+        """The log probability that it gives the true author of each text, drawn or the batch's own."""
         fake, real = self(batch, drawn).log_softmax(1), self(batch, batch.tokens).log_softmax(1)
-        loss: Tensor = -(fake[:, 0] + real[:, 1]).mean() / 2
-        return loss
+        return torch.cat([fake[:, 0], real[:, 1]])
 
 
 def draw(generator: Generator, batch: Batch) -> Tensor:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
+from statistics import fmean
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,8 @@ from copylift.progress import Progress, silent
 
 RATE, ADVERSARIAL_RATE, DISCRIMINATOR_RATE = 5e-3, 1e-4, 3e-3
 SORTED_BATCHES = 32
+MOST_WORK = 12e6
+"""The sum of `_cost` over all that is shown to a network."""
 ROLLED_OUT = 16
 """The texts of a batch that REINFORCE learns from."""
 
@@ -31,12 +34,19 @@ class Schedule:
     batch: int = 64
     seed: int = 0
 
+    def bounded(self, cost: float) -> "Schedule":
+        """Long texts get fewer steps, so that no training takes much longer than another."""
+        share = min(1, MOST_WORK / (self.steps * self.batch * cost))
+        return replace(
+            self, steps=round(share * self.steps), adversarial_steps=round(share * self.adversarial_steps)
+        )
+
 
 @dataclass(frozen=True)
 class Scores:
-    """On held-out pairs, where there are any."""
-
+    steps: int
     before_adversarial: float | None
+    """On held-out pairs, where there are any."""
     after_adversarial: float | None
     adversarial_kept: bool
 
@@ -53,14 +63,14 @@ def train(
     model = trainer.model
     trainer.imitate()
     before = judge(model) if judge else None
-    if not schedule.adversarial_steps:
-        return model, Scores(before, None, False)
+    if not trainer.schedule.adversarial_steps:
+        return model, Scores(trainer.schedule.steps, before, None, False)
     imitating = deepcopy(model.generator.state_dict())
     trainer.compete()
     after = judge(model) if judge else None
     if is_worse := before is not None and after is not None and after < before:
         model.generator.load_state_dict(imitating)
-    return model, Scores(before, after, not is_worse)
+    return model, Scores(trainer.schedule.steps, before, after, not is_worse)
 
 
 class Trainer:
@@ -68,15 +78,16 @@ class Trainer:
         torch.manual_seed(schedule.seed)
         vocabulary = Vocabulary.learn(pairs)
         self.model = SequenceModel(vocabulary, design)
-        self._schedule, self._progress = schedule, progress
+        self._progress = progress
         self._rows = [vocabulary.teach(source, target) for source, target in pairs]
+        self.schedule = schedule.bounded(fmean(map(_cost, self._rows)))
         self._batches = self._shuffled(Random(schedule.seed))
         self._optimizer = torch.optim.AdamW(
             self.model.generator.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True
         )
 
     def imitate(self) -> None:
-        generator, steps = self.model.generator.train(), self._schedule.steps
+        generator, steps = self.model.generator.train(), self.schedule.steps
         for step, batch in enumerate(islice(self._batches, steps)):
             self._progress("Learning from the examples", step, steps)
             with self._precision():
@@ -84,28 +95,40 @@ class Trainer:
             _descend(loss, self._optimizer, RATE * min((step + 1) / (1 + steps // 25), 1 - step / steps))
         generator.eval()
 
-    def compete(self) -> None:
-        """The discriminator has as many steps alone first. The examples stay in the generator's loss."""
-        generator, steps = self.model.generator, self._schedule.adversarial_steps
+    def compete(self) -> float:
+        """The discriminator has as many steps alone first. It returns its accuracy after those."""
+        generator, steps = self.model.generator, self.schedule.adversarial_steps
         discriminator = Discriminator(self.model.vocabulary).to(self.model.device)
         optimizer = torch.optim.AdamW(discriminator.parameters(), fused=True)
+        accuracies = []
         for step, batch in enumerate(islice(self._batches, 2 * steps)):
             self._progress("Training against the discriminator", step, 2 * steps)
             with self._precision():
                 drawn = draw(generator, batch)
-            _descend(discriminator.loss(batch, drawn), optimizer, DISCRIMINATOR_RATE)
+            beliefs = discriminator.beliefs_in_the_truth(batch, drawn)
+            _descend(-beliefs.mean(), optimizer, DISCRIMINATOR_RATE)
             if step >= steps:
+                accuracies.append(float((beliefs.exp() > 0.5).float().mean()))
                 with self._precision():
-                    loss = self._regret(discriminator, batch, drawn) + _surprise(generator.train(), batch)
-                _descend(loss, self._optimizer, ADVERSARIAL_RATE)
-                generator.eval()
+                    regret = self._regret(discriminator, batch, drawn)
+                self.refine(regret, batch)
+        return fmean(accuracies)
+
+    def refine(self, regret: Tensor | float = 0.0, batch: Batch | None = None) -> None:
+        """An adversarial step. The examples stay in its loss, and without a regret they are all of it."""
+        with self._precision():
+            loss = regret + _surprise(self.model.generator.train(), batch or next(self._batches))
+        _descend(loss, self._optimizer, ADVERSARIAL_RATE)
+        self.model.generator.eval()
 
     def _regret(self, discriminator: Discriminator, batch: Batch, drawn: Tensor) -> Tensor:
-        """REINFORCE's loss."""
+        """REINFORCE's loss, without dropout, as the texts were drawn."""
         some = torch.arange(min(ROLLED_OUT, len(drawn)), device=drawn.device)
         batch, drawn, generator = take(batch, some), drawn[some], self.model.generator
         gains = advantages(generator, discriminator, batch, drawn)
-        likelihoods: Tensor = generator.train()(batch._replace(tokens=drawn))[0]
+        for layer in generator.modules():
+            layer.training = isinstance(layer, nn.RNNBase)  # cuDNN's give gradients only so
+        likelihoods: Tensor = generator(batch._replace(tokens=drawn))[0]
         return -(gains * likelihoods).sum() / len(drawn)
 
     def _precision(self) -> torch.autocast:
@@ -113,7 +136,7 @@ class Trainer:
 
     def _shuffled(self, chance: Random) -> Iterator[Batch]:
         """Endless batches that need little padding."""
-        size = self._schedule.batch
+        size = self.schedule.batch
         while True:
             rows = chance.sample(self._rows, len(self._rows))
             for start in range(0, len(rows), size * SORTED_BATCHES):

@@ -6,7 +6,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from copylift.catalog.products import Product, read_products
-from copylift.files.tables import Table
+from copylift.files.tables import ROW, Table
 from copylift.store.schema.catalog import products
 from copylift.store.workspace import Workspace
 
@@ -35,13 +35,18 @@ def catalog_pages(
 def file_pages(
     workspace: Workspace, table: Table, task: str, size: int = FILE_PAGE
 ) -> Iterator[pl.DataFrame]:
-    """A file without rows gives one empty page."""
-    done = 0
+    """Blank rows before the last full one are kept, so that results line up. No rows give one empty page."""
+    row = table.first_row
     for batch in table.batches():
-        for page in batch.iter_slices(size) if batch.height else [batch]:
-            workspace.progress(task, done, None)
-            done += page.height
-            yield page
+        if batch.is_empty():
+            yield batch
+            continue
+        end = batch[ROW][-1] + 1
+        for start in range(row, end, size):
+            workspace.progress(task, start - table.first_row, None)
+            numbers = pl.select(pl.int_range(start, min(start + size, end)).alias(ROW))
+            yield numbers.join(batch, on=ROW, how="left", maintain_order="left")
+        row = end
 
 
 def with_results(rows: pl.DataFrame, **results: Iterable[str]) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from copylift.checks.facts import Facts
 from copylift.checks.lexicon import CONTENT, look_up
 from copylift.checks.phrases import read
 from copylift.checks.terms import Term
-from copylift.checks.title_words import Title, is_chinese, spelling
+from copylift.checks.title_words import CHINESE, Title, is_chinese, spelling
 from copylift.checks.words import is_negated, is_run_on, own_statements
 
 MOST_KEYWORDS, LONGEST_KEYWORD = 20, 80
@@ -21,7 +21,10 @@ MOST_DERIVED = 12
 LONGEST_TEXT = 400
 """The characters of a text that are learnt from."""
 
-_BETWEEN = re.compile(r"(?<!\d),|,(?!\d)|[;|\n，、；]")  # noqa: RUF001
+_BETWEEN = re.compile(r"[,;|\n，、；]")  # noqa: RUF001
+_NUMBER = re.compile(r"(?<![\w,.])[1-9]\d{0,2}(?:(?:,000)+\b|(?:,\d{3})+(?= )|,\d(?= [a-zA-Z]{1,2}\b))")
+"""With a comma that parts no keywords: "1,000", "1,250 ml" and "1,5 l"."""
+_BESIDE_CHINESE = re.compile(rf"(?<=[{CHINESE}])\s+|\s+(?=[{CHINESE}])")
 _DESCRIBING = re.compile(r"colou?r|material|fabric|pattern|fit\b|style|finish|颜色|材质|风格|图案")
 _AUDIENCE = re.compile(r"gender|ideal for")
 
@@ -38,8 +41,9 @@ def parse(cell: str | None) -> Keywords:
     """Between commas, semicolons, bars or lines. Chinese keywords may have only spaces between them."""
     with suppress(msgspec.MsgspecError):  # a list in Parquet or JSON
         return as_set(msgspec.json.decode(cell or "", type=list[str]))
-    parts = _BETWEEN.split(cell or "")
-    return as_set(parts[0].split() if len(parts) == 1 and is_chinese(parts[0]) else parts)
+    guarded = _NUMBER.sub(lambda number: number[0].replace(",", "\0"), cell or "")
+    parts = [part.replace("\0", ",") for part in _BETWEEN.split(guarded)]
+    return as_set(_BESIDE_CHINESE.split(parts[0]) if len(parts) == 1 else parts)
 
 
 def find_fault(keywords: Keywords) -> str | None:

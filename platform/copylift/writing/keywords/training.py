@@ -81,4 +81,4 @@ def _train_cross_gru(
     schedule = schedule_for(len(pairs), workspace.settings.seed)
     model, scores = train(pairs, Design("cross-gru"), schedule, judge if tests else None, workspace.progress)
     model.save(folder)
-    return {"steps": schedule.steps, **asdict(scores)}
+    return asdict(scores)

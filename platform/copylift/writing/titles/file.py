@@ -20,6 +20,8 @@ from copylift.writing.shortening import shorten
 from copylift.writing.titles.rows import images_of, open_titles, texts_of
 from copylift.writing.titles.writer import TitleWriter
 
+MOST_REMEMBERED = 2_000_000
+
 
 @dataclass(frozen=True)
 class TitlesReport:
@@ -82,7 +84,7 @@ def write_file(
 
 
 class _Twins:
-    """The first row to get each short title, in 24 bytes."""
+    """The first row to get each short title, in 24 bytes, until `MOST_REMEMBERED` are known."""
 
     def __init__(self) -> None:
         self._firsts = pl.DataFrame(schema={"short": pl.UInt64, "long": pl.UInt64, "row": pl.Int64})
@@ -93,6 +95,7 @@ class _Twins:
         page = pl.DataFrame({"short": short, "long": long, "row": rows.cast(pl.Int64)})
         known = self._firsts.filter(pl.col("short").is_in(short.implode()))
         new = page.unique("short", keep="first").join(known, on="short", how="anti")
-        self._firsts = pl.concat([self._firsts, new])
+        if self._firsts.height < MOST_REMEMBERED:
+            self._firsts = pl.concat([self._firsts, new])
         joined = page.with_row_index().join(pl.concat([known, new]), on="short", suffix="_first")
         return joined.filter(pl.col("long") != pl.col("long_first")).select("index", "row_first").rows()

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 TitleModel = Literal["mm-gan", "t5"]
 DEFAULT: TitleModel = "mm-gan"
-MOST_T5_EXAMPLES = 24_000
+MOST_T5_EXAMPLES = 8000
 MOST_STEPS = 6000
-MOST_TUNING_IMAGES = 4000
+MOST_IMAGES, MOST_TUNING_IMAGES = 20_000, 4000
 UNTAGGED = 10
 """One pair in so many is taught without its tags, since a title may come without them."""
 
@@ -86,11 +86,15 @@ def add_images(
     settings = workspace.settings
     torch.manual_seed(settings.seed)
     backbone, reader = Backbone(settings.image_backbone), ImageReader.of(settings)
-    chosen = set([at for at in dict.fromkeys(learnt) if pairs[at].image][:MOST_TUNING_IMAGES])
+    taught = [at for at in dict.fromkeys(learnt) if pairs[at].image]
+    chosen, unread = set(taught[:MOST_TUNING_IMAGES]), set(taught[MOST_IMAGES:])
     problems: dict[int, str] = {}
     done = 0
     for is_tuning in (True, False):
-        cells = [pair.image if (at in chosen) == is_tuning else None for at, pair in enumerate(pairs)]
+        cells = [
+            pair.image if (at in chosen) == is_tuning and at not in unread else None
+            for at, pair in enumerate(pairs)
+        ]
         batches = read_maps(backbone, reader, cells, problems)
         workspace.progress("Reading the images", done, len(pairs))
         if is_tuning and (kept := list(batches)):
@@ -139,7 +143,7 @@ def _train_mmgan(
     schedule = schedule_for(len(lessons), workspace.settings.seed)
     model, scores = train(lessons, design, schedule, judge if tests else None, workspace.progress)
     model.save(folder)
-    report |= {"steps": schedule.steps, **asdict(scores)}
+    report |= asdict(scores)
     return write(model)
 
 
