@@ -24,12 +24,12 @@ from benchmarks.dashboard_shop import fill
 from copylift.access import audit
 from copylift.settings import SMALL_ENCODER, Settings
 from copylift.store.workspace import open_workspace
-from copylift.tasks.running import run_queued
 from tests.api.running import free_port
 from tests.dashboards.browsing import await_server
 
 TARGET_SECONDS = 1.0
-WATCH = """() => { window.drawn = new Promise(resolve => {
+WATCH = """() => { window.drawn = new Promise((resolve, reject) => {
+    setTimeout(reject, 20000, 'The page was not drawn.');
     const app = document.querySelector('[data-testid=stApp]');
     let began, ran = false;
     for (const name of ['pointerdown', 'keydown'])
@@ -70,15 +70,20 @@ def tour(page, last_product):
     yield "Overview", menu("Overview")
 
 
-def visit(page, last_product, before=lambda: None):
+def visit(page, last_product, before=lambda: None, whole=False):
+    """With `whole`, a view's time includes the wait for figures that it drew without."""
     for name, click in tour(page, last_product):
         before()
         page.evaluate(WATCH)
         click()
         seconds = page.evaluate("window.drawn")
         assert not page.get_by_test_id("stAlertContentError").count(), name
+        if page.locator(".st-key-updating").count():
+            drawn_at = time.perf_counter()
+            page.locator(".st-key-updating").wait_for(state="detached")
+            seconds += (time.perf_counter() - drawn_at) * whole
+        print(f"{name.strip()} {seconds:.2f}", file=sys.stderr)
         yield name, seconds
-        page.locator(".st-key-updating").wait_for(state="detached")
         page.locator("[data-test-script-state=notRunning]").wait_for()
 
 
@@ -101,7 +106,8 @@ def measure(workspace, repeat):
             page.goto(f"http://127.0.0.1:{port}")
             page.get_by_text("say which text was shown").wait_for()
             print(f"Opening the first page, with the server's imports: {time.perf_counter() - started:.1f} s")
-            first, *warm = (dict(visit(page, last_product)) for _ in range(1 + repeat))
+            first = dict(visit(page, last_product, whole=True))
+            warm = [dict(visit(page, last_product)) for _ in range(repeat)]
             changed = dict(visit(page, last_product, act))
         memory = psutil.Process(server.pid).memory_info().rss
     finally:
@@ -119,10 +125,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--fill", action="store_true")
-    parser.add_argument("--work", action="store_true", help="Only run the jobs that the pages have queued.")
     parser.add_argument("--products", type=int, default=100_000)
     parser.add_argument("--events", type=int, default=20_000_000)
-    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--repeat", type=int, default=2)
     options = parser.parse_args()
     with open_workspace(Settings(home=options.folder, encoder_model=SMALL_ENCODER)) as workspace:
         if options.fill:
@@ -130,11 +135,6 @@ def main():
             with workspace.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 connection.exec_driver_sql("VACUUM ANALYZE")
                 print(f"{connection.scalar(sa.text('SELECT count(*) FROM events')):,} events")
-        elif options.work:
-            for job in run_queued(workspace):
-                print(
-                    f"{job.kind}: {job.state} in {(job.finished_at - job.started_at).total_seconds():.1f} s"
-                )
         else:
             measure(workspace, options.repeat)
 

@@ -99,7 +99,8 @@ def showing(monkeypatch):
         monkeypatch.setattr(frame, "settings_in_force", lambda: chosen)
         return workspace
 
-    monkeypatch.setattr(recent, "PATIENCE_SECONDS", 120)
+    for name in ("PATIENCE_SECONDS", "FIRST_PATIENCE_SECONDS"):
+        monkeypatch.setattr(recent, name, 120)
     yield show
     st.cache_resource.clear()
 

@@ -136,6 +136,7 @@ def test_roles_and_settings_are_not_overwritten_and_an_admin_remains(staffed):
 
 def test_slow_figures_are_drawn_from_memory_until_the_new_ones_are_in(monkeypatch):
     monkeypatch.setattr(recent, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(recent, "FIRST_PATIENCE_SECONDS", 120)
     key, go = object(), threading.Event()
     assert Recall(1).read(key, lambda: "old") == Recall(1).read(key, lambda: "unread") == "old"
     page = Recall(2)

@@ -13,8 +13,11 @@ from copylift.catalog.adding import add_copy
 from copylift.catalog.copy import read_copy
 from copylift.catalog.importing import load_catalog
 from copylift.catalog.queue import Selection, count_queue
-from copylift.desk import experiments, overview, results, uploads
+from copylift.desk import experiments, overview, recent, results, uploads
 from copylift.desk.session import open_desk
+from copylift.events.rollups import refreshed
+from copylift.events.shop import Shop as ShopSettings
+from copylift.events.shop import read_shop
 from copylift.experiments import lifecycle, registry
 from copylift.experiments.history import recent_history
 from copylift.experiments.plan import Plan
@@ -29,6 +32,7 @@ from copylift.store.workspace import open_workspace
 from copylift_dashboards.parts.report import report
 from tests.conftest import Command
 from tests.dashboards.conftest import PAGES, SIGN_IN, VIEWS, Tab, work_off
+from tests.experiments.conftest import Shop, day, traffic, views
 
 ANSWERS = {
     "overview": ("Next: bring in your products", "“speak-to-the-shopper” has a winner to ship"),
@@ -113,7 +117,7 @@ def test_a_result_page_gives_the_numbers_of_the_report_command(full):
         assert f"{told['arms']['live']:,} in “live”, {told['arms']['new']:,} in “new”" in text
     assert "Simulated data" in shared
     steps = results.steps(results.read_result(desk, test), "new")
-    assert [step.lift > step.wins_above for step in steps] == [
+    assert [step.lift > step.upper for step in steps] == [
         look["lift_intervals"]["new"][0] > 0 for look in told["looks"] if look["lift_intervals"]["new"]
     ]
 
@@ -240,6 +244,7 @@ def test_a_test_of_short_titles_and_drawn_images_show(empty):
         assert (tab.errors, len(tab.app.get("image"))) == ([], 1)
         assert "generated" in tab.text
     tab.open("review", view="Facts from images").click("Confirm")
+    assert tab.widget("Confirm").disabled
     assert "on the image: Dishwasher safe" in tab.open("products", product=product_id).text
 
 
@@ -278,7 +283,11 @@ def test_an_upload_is_previewed_mapped_and_its_rejected_rows_are_shown(empty):
 def test_settings_are_saved(empty):
     tab = Tab().open("data", view="Shop")
     assert "is not a currency" in tab.fill("text_input", "Currency", "$").click("Save").errors[0]
-    tab.fill("text_input", "Currency", "eur").fill("selectbox", "Time zone", "Europe/Berlin").click("Save")
+    tab.fill("text_input", "Currency", "eur").fill("number_input", "Days from a view to its sale, at most", 3)
+    tab.click("Save")
+    work_off(empty)
+    assert reading(empty, read_shop) == ShopSettings(None, "EUR", 3, None)
+    tab.run()
     tab.fill("text_input", "Its code", "usd").fill("number_input", "One of it, in your currency", 0.9).click(
         "Save the rate"
     )
@@ -418,3 +427,40 @@ def test_two_people_do_not_overwrite_each_other(full, showing):
     work_off(full)
     assert second.run().widget("No text may say", "text_area").value == "meet"
     assert reading(full, count_queue, Selection("waiting")) == 0
+
+
+def test_the_overview_speaks_of_a_holdout_only_for_what_shipped_while_it_ran(full):
+    tab = Tab()
+    assert re.search("Yes, it is earning: .* All that has shipped since", tab.text)
+    tab.open("result", test="holdout").click("Yes, stop").open("result", test=RUNNING).click("Yes, stop")
+    assert re.search("Until .*, it was earning", tab.open("overview").text)
+    assert "The last winner measured" in tab.click("Yes, start a holdout").text
+    assert "Too early to say" in tab.open("result", test=RUNNING).click("Yes, ship it").open("overview").text
+    tab.open("experiments", view="New test", like=RUNNING)
+    assert "live already" in tab.warnings[-1]
+    assert "against live" not in tab.open("products", product="P0001").text  # those were against older copy
+
+
+def test_faulty_data_show_no_figures_and_a_metric_may_be_better_when_lower(empty):
+    shop = Shop(empty)
+    shop.start(primary="slow", metrics={"slow": {"total": "units", "better": "lower"}}, method="sequence")
+    shop.send(traffic(shop.assigned(3000), {"a": 0.1, "b": 0.3}, days=4))
+    shop.do(lifecycle.stop, "t", day(4))
+    tab = Tab().open("result")
+    assert re.search(r"Slow .* \+[\d.]+% ▼ worse", tab.text)
+    assert "Wins below" in tab.app.get("vega_lite_chart")[0].proto.spec
+    shop.send(views(shop.assigned(6000, "w").filter(arm="a"), 0.5))
+    assert "No verdict" in tab.run().text
+    assert "What changed" not in [header.value for header in tab.app.header]
+    assert "likely" not in tab.text
+
+
+def test_a_test_can_be_stopped_while_the_rollups_are_busy(full, monkeypatch):
+    monkeypatch.setattr(recent, "FIRST_PATIENCE_SECONDS", 0)
+    with refreshed(full):
+        tab = Tab().open("experiments")
+        assert "Counting the latest events" in tab.text
+        tab.click("Yes, stop")
+    assert reading(full, registry.get, RUNNING).status == "stopped"
+    monkeypatch.setattr(recent, "FIRST_PATIENCE_SECONDS", 120)
+    assert "Yes, ship" in tab.run().text

@@ -15,6 +15,7 @@ from typing import Any
 import streamlit as st
 
 from copylift.access.people import Role
+from copylift.desk.recent import StillReadingError
 from copylift.desk.session import Desk
 from copylift.errors import CopyliftError, RepeatedError
 from copylift.store.database import is_outage
@@ -137,6 +138,8 @@ def fail(message: str) -> None:
 def reported() -> Iterator[None]:
     try:
         yield
+    except StillReadingError as error:
+        draw(text(str(error)))
     except Exception as error:
         fail(_sentence(error))
 

@@ -8,15 +8,21 @@ import streamlit as st
 from copylift.desk.results import Step
 
 BLUE, ORANGE, GREY = "#3b7fe8", "#d9731f", "#8791a3"  # each clear on both backgrounds
-LIFT, RANGE, WINS, LOSES = "Lift so far", "Likely range", "Wins above", "Loses below"
+LIFT, RANGE = "Lift so far", "Likely range"
+BOUNDARIES = {
+    1: {"Wins above": "upper", "Loses below": "lower"},
+    -1: {"Wins below": "lower", "Loses above": "upper"},
+}
+"""By whether the metric is better when higher."""
 PERCENT = "+.1~%"
 
 Spec = dict[str, Any]
 
 
-def lift_over_time(steps: Sequence[Step], *, boundaries: bool) -> None:
-    """With its interval, or with the boundaries at which that interval would leave zero."""
-    lines = {LIFT: "lift"} | ({WINS: "wins_above", LOSES: "loses_below"} if boundaries else {})
+def lift_over_time(steps: Sequence[Step], direction: int | None = None) -> None:
+    """With its interval or, given the metric's direction, the boundaries at which that would leave zero."""
+    boundaries = BOUNDARIES[direction] if direction else {}
+    lines = {LIFT: "lift"} | boundaries
     rows = [vars(step) | {"day": step.day.isoformat()} for step in steps]
     # The first looks' bounds are so wide that they would flatten the rest.
     reach = 1.6 * max(abs(steps[-1].low), abs(steps[-1].high))
@@ -40,7 +46,7 @@ def lift_over_time(steps: Sequence[Step], *, boundaries: bool) -> None:
 
     tips = [{"field": "day", "type": "temporal", "timeUnit": "utcyearmonthdate", "title": "Day"}]
     tips += [{"field": name, "type": "quantitative", "format": PERCENT} for name in ("lift", "low", "high")]
-    dashes = {LIFT: [1, 0], WINS: [6, 4], LOSES: [2, 4]}
+    dashes = dict(zip(lines, ([1, 0], [6, 4], [2, 4]), strict=False))
     layers = [
         layer(
             name,

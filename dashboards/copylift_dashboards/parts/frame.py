@@ -95,9 +95,11 @@ def surround(desk: Desk) -> None:
 
 def await_figures(desk: Desk) -> None:
     """Where the page drew figures from memory, say so, and draw it again when the new ones are in."""
-    if desk.recall.oldest is None:
+    if not desk.recall.awaited:
         return
-    words = f"Updating. Some figures are from {figures.moment(desk.recall.oldest, desk.shop.zone)}."
+    words = "Updating."
+    if desk.recall.oldest:
+        words += f" Some figures are from {figures.moment(desk.recall.oldest, desk.shop.zone)}."
 
     @st.fragment(run_every=0.5)
     def wait() -> None:

@@ -13,7 +13,7 @@ from copylift_dashboards.parts.blocks import joined
 
 MOST_WORDS = 1500
 """Comparing takes time by the square of the length, so later words stay unmarked."""
-FAINTEST, STRONGEST = 0.005, 0.15
+FAINTEST, STRONGEST = 0.005, 0.08
 
 Place = tuple[int, int]
 

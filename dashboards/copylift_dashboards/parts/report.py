@@ -22,10 +22,12 @@ h1, h2 {{ margin: 0.8rem 0 0; }}
 def report(desk: Desk, test: Experiment, readout: Readout) -> str:
     heading = Markup("<h2>{}</h2>").format
     parts = [blocks.tag("Simulated data", "bad")] if desk.simulated else []
-    parts += [blocks.quiet(test.plan.hypothesis), verdicts.answer(test, readout), verdicts.tiles(readout)]
-    parts += [heading("What changed"), spans.plot(verdicts.metric_spans(test, readout, desk.shop.currency))]
-    for dimension, slices in verdicts.breakdowns(readout).items():
-        parts += [heading(f"By {dimension}"), spans.plot(verdicts.slice_spans(test, slices))]
+    parts += [blocks.quiet(test.plan.hypothesis), verdicts.answer(test, readout)]
+    if verdicts.has_figures(readout):
+        metrics = spans.plot(verdicts.metric_spans(test, readout, desk.shop.currency))
+        parts += [verdicts.tiles(test, readout), heading("What changed"), metrics]
+        for dimension, slices in verdicts.breakdowns(readout).items():
+            parts += [heading(f"By {dimension}"), spans.plot(verdicts.slice_spans(test, slices))]
     parts += [
         heading("Health checks"),
         blocks.checks(verdicts.health(readout)),

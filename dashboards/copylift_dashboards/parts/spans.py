@@ -45,6 +45,8 @@ def _row(span: Span, reach: float) -> Markup:
             '<div class="range" style="left:{:.1f}%;width:{:.1f}%"></div>'
             '<div class="point" style="left:{:.1f}%"></div>'
         ).format(low, high - low, middle)
+        marks += Markup('<div class="more low">&lsaquo;</div>') * (span.ends[0] < -reach)
+        marks += Markup('<div class="more high">&rsaquo;</div>') * (span.ends[1] > reach)
         figure = Markup('<b>{}</b> <span class="toned">{}</span><small>{}</small>').format(
             figures.change(span.lift), WORDS[span.tone], figures.between(span.ends)
         )

@@ -37,7 +37,8 @@ def running_buttons(test: Seen) -> None:
     if status == "running":
         actions.confirm(
             "Stop",
-            "Everybody sees the live copy again. A stopped test cannot go on, but you can still ship it.",
+            "Everybody sees the live copy again, and it cannot go on later."
+            + ("" if plan.holdout else " If it has no winner yet, nothing of it can ship."),
             partial(experiments.stop, test=test),
             key=test.key,
             done="The test is stopped.",
@@ -59,7 +60,9 @@ def _ramp(test: Seen) -> None:
     with actions.opening("Ramp", f"Set the share {test.key}"), st.form(f"ramp {test.key}", border=False):
         now = max(1, round(100 * test.experiment.plan.coverage))
         st.number_input("Share of visitors in the test, in %", 1, 100, now, step=5, key=field)
-        draw(quiet("Raising it moves nobody between arms."))
+        draw(
+            quiet("Raising it moves nobody. Lowering it ends the counting of those who have entered so far.")
+        )
         actions.submit(
             "Set the share",
             lambda desk: experiments.ramp(desk, test, typed(field) / 100),

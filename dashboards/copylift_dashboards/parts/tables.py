@@ -18,17 +18,17 @@ FITTING = 3
 """Columns on a phone. A table with more shows each row as a list."""
 
 
-def table(name: str, rows: Rows, forms: Forms | None = None) -> None:
+def table(name: str, rows: Rows, forms: Forms | None = None, paged: bool = False) -> None:
     """The rows pass through a route that checks no sign-in, so they may hold nothing of a visitor."""
     if rows:
         draw(
             Markup('<div class="{}">{}</div>').format("stacks" * (len(rows[0]) > FITTING), grid(rows, forms))
         )
-        download(name, rows)
+        download(name, rows, paged)
 
 
-def download(name: str, rows: Rows) -> None:
-    offer("Download CSV", partial(as_csv, rows), f"{name}.csv")
+def download(name: str, rows: Rows, paged: bool = False) -> None:
+    offer("Download this page" if paged else "Download CSV", partial(as_csv, rows), f"{name}.csv")
 
 
 def offer(label: str, content: Callable[[], bytes | str], file_name: str, kind: Any = "tertiary") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 
 from copylift.catalog.fields import LABELS
-from copylift.desk.results import leading, reported_lift
+from copylift.desk.results import leading, reported_lift, shipped_or_leading
 from copylift.experiments.registry import Experiment
 from copylift.experiments.report import Readout, Slice
 from copylift.experiments.results import Result
@@ -46,7 +46,7 @@ def headline(test: Experiment, readout: Readout) -> tuple[str, Tone]:
     if verdict == "withheld":
         return "No verdict: the data have a fault", "bad"
     if test.plan.holdout:
-        return _of_holdout(readout, gained)
+        return _of_holdout(test, readout, gained)
     if test.status == "discarded":
         return f"Nothing shipped, and “{control}” stays", "plain"
     if verdict == "ship":
@@ -57,12 +57,15 @@ def headline(test: Experiment, readout: Readout) -> tuple[str, Tone]:
     return f"Not yet: wait{until}", "plain"
 
 
-def _of_holdout(readout: Readout, gained: str) -> tuple[str, Tone]:
+def _of_holdout(test: Experiment, readout: Readout, gained: str) -> tuple[str, Tone]:
+    result, ended = leading(readout), test.stopped_at and figures.day(test.stopped_at, readout.time_zone)
     if readout.verdict == "ship":
-        return f"Yes, it is earning{gained}", "good"
-    if readout.verdict == "keep":
-        return "No: what has shipped does not beat the copy from before", "bad"
-    return "Too early to say whether it is earning", "plain"
+        return (f"Until {ended}, it was earning{gained}" if ended else f"Yes, it is earning{gained}"), "good"
+    if result and tone_of(test, result) == "bad":
+        return f"{f'Until {ended}, it was' if ended else 'No, it is'} losing{gained}", "bad"
+    return (
+        "The holdout ended without an answer" if ended else "Too early to say whether it is earning"
+    ), "plain"
 
 
 def answer(test: Experiment, readout: Readout) -> Markup:
@@ -72,7 +75,14 @@ def answer(test: Experiment, readout: Readout) -> Markup:
         reasons = _why_ship(readout)
     elif test.status in ("shipped", "rolled_back", "discarded"):
         reasons = f"The verdict at the time: {reasons}"
-    return blocks.answer(words, "" if test.status == "draft" else reasons, tone)
+    said = blocks.answer(words, "" if test.status == "draft" else reasons, tone)
+    harms = [figures.in_page_terms(harm) for harm in readout.harms if has_figures(readout)]
+    return blocks.joined([said, blocks.checks(("bad", harm) for harm in harms) if harms else ""])
+
+
+def has_figures(readout: Readout) -> bool:
+    """Figures from faulty data would pass for a result."""
+    return readout.enrolled > 0 and readout.verdict != "withheld"
 
 
 def _why_ship(readout: Readout) -> str:
@@ -87,19 +97,24 @@ def _why_ship(readout: Readout) -> str:
     return f"{words} No guardrail is harmed." if guards else words
 
 
-def tiles(readout: Readout) -> Markup:
-    result, money, found = leading(readout), readout.money, []
+def tiles(test: Experiment, readout: Readout) -> Markup:
+    (result, money), found = shipped_or_leading(test, readout), []
+    early = ", provisional" if readout.provisional else ""
     if result:
         ends = (
             f"likely {figures.between(result.lift_interval)}" if result.lift_interval else "not enough data"
         )
         found.append(
-            (figures.metric_label(result.metric), figures.change(reported_lift(readout, result)), ends)
+            (
+                figures.metric_label(result.metric) + early,
+                figures.change(reported_lift(readout, result)),
+                ends,
+            )
         )
     if money:
         low, high = (figures.gain(end, money.currency) for end in money.interval)
         found.append(
-            ("Revenue a month", figures.gain(money.amount, money.currency), f"likely {low} to {high}")
+            (f"Revenue a month{early}", figures.gain(money.amount, money.currency), f"likely {low} to {high}")
         )
     planned = f"of {readout.planned_visitors:,} planned" if readout.planned_visitors else "no planned size"
     found.append(
@@ -108,7 +123,7 @@ def tiles(readout: Readout) -> Markup:
     return blocks.tiles(found)
 
 
-def _tone(test: Experiment, result: Result) -> Tone:
+def tone_of(test: Experiment, result: Result) -> Tone:
     if not (result.significant and result.effect):
         return "plain"
     return "good" if result.effect * test.plan.measured[result.metric].direction > 0 else "bad"
@@ -135,7 +150,7 @@ def metric_spans(test: Experiment, readout: Readout, currency: str | None) -> li
                 " · ".join(filter(None, [f"{before} → {after}", role])),
                 reported_lift(readout, result),
                 result.lift_interval,
-                _tone(test, result),
+                tone_of(test, result),
             )
         )
     return spans
@@ -148,7 +163,7 @@ def slice_spans(test: Experiment, slices: Sequence[Slice]) -> list[Span]:
             figures.counted(one.visitors, "visitor"),
             result.lift,
             result.lift_interval,
-            _tone(test, result),
+            tone_of(test, result),
         )
         for one in slices
         for result in one.results

@@ -22,15 +22,17 @@ def script_and_keys(desk: Desk) -> None:
     draw(
         text("Put the tag in the head of your shop's pages, and mark the element that holds the description.")
     )
-    url = st.text_input("Where does copylift's service answer?", "https://copy.shop.example", width=420)
+    url = st.text_input("Where does copylift's service answer?", placeholder="https://…", width=420)
+    url = escape(url.strip().rstrip("/")) or "YOUR_SERVICE"
     made = state.here().get("key", "")
     key = made if made.startswith("cl_public") else "YOUR_PUBLIC_KEY"
-    st.code(TAG.format(url=escape(url.strip().rstrip("/")), key=key), language="html", wrap_lines=True)
+    st.code(TAG.format(url=url, key=key), language="html", wrap_lines=True)
     draw(
+        quiet("It does nothing until your consent banner calls copylift.consent(true)."),
         quiet(
-            "It does nothing until your consent banner calls copylift.consent(true). Orders come by your "
-            "shop's webhook or by upload. docs/storefront.md has the steps for each kind of shop."
-        )
+            f"Upload orders, or point your shop's order webhook at {url}/webhooks/shopify or "
+            "/webhooks/woocommerce. Whoever runs copylift puts the webhook's secret in its settings."
+        ),
     )
     section("Keys")
     if made:

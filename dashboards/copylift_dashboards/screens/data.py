@@ -4,7 +4,7 @@ import streamlit as st
 
 from copylift.desk import overview
 from copylift.desk.session import Desk
-from copylift_dashboards.parts import state
+from copylift_dashboards.parts import actions, state
 from copylift_dashboards.parts.blocks import answer, draw
 from copylift_dashboards.screens import connecting, exporting, people, shop_settings, uploading
 
@@ -23,6 +23,14 @@ VIEWS = {
 
 def show(desk: Desk) -> None:
     st.title("Connect your shop", anchor=False)
+    with st.container(), actions.reported():
+        _answer(desk)
+    view, tab = state.tabs(list(VIEWS))
+    with tab:
+        VIEWS[view](desk)
+
+
+def _answer(desk: Desk) -> None:
     done = desk.recent(overview.read_first_steps)
     if not done.products:
         more = "Export them from Shopify, WooCommerce or Magento, or use a Merchant feed or any table."
@@ -34,9 +42,6 @@ def show(desk: Desk) -> None:
         draw(answer("Views and orders do not join up", fault[1], "bad"))
     else:
         draw(answer("Your products and events are in", "Upload a new export whenever the catalog changes."))
-    view, tab = state.tabs(list(VIEWS))
-    with tab:
-        VIEWS[view](desk)
 
 
 if __name__ == "__main__":

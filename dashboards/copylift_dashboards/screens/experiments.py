@@ -7,7 +7,7 @@ import streamlit as st
 from copylift.desk import experiments, results
 from copylift.desk.experiments import OPEN, Seen
 from copylift.desk.session import Desk
-from copylift_dashboards.parts import figures, state, steps, tables, verdicts
+from copylift_dashboards.parts import actions, figures, state, steps, tables, verdicts
 from copylift_dashboards.parts.blocks import answer, draw, head, meter, quiet, text
 from copylift_dashboards.screens import planning
 
@@ -59,6 +59,18 @@ def _list(desk: Desk) -> None:
 
 
 def _card(desk: Desk, test: Seen) -> None:
+    draw(head(test.key, *verdicts.tags(test.experiment)))
+    with actions.reported():  # a test can be stopped even while its figures cannot be read
+        _standing(desk, test)
+    if not steps.starting(test):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if test.experiment.status == "draft":
+                steps.discard_button(test)
+            steps.running_buttons(test)
+            state.link("Result", "result", test=test.key)
+
+
+def _standing(desk: Desk, test: Seen) -> None:
     experiment, readout = test.experiment, results.read_result(desk, test)
     facts = [f"{figures.share(experiment.plan.coverage)} of visitors"]
     if experiment.started_at:
@@ -66,20 +78,11 @@ def _card(desk: Desk, test: Seen) -> None:
             f"started {figures.day(experiment.started_at, desk.shop.zone)}",
             f"{readout.enrolled:,} have entered",
         ]
-    blocks = [
-        head(test.key, *verdicts.tags(experiment)),
-        text(f"{verdicts.headline(experiment, readout)[0]}."),
-    ]
+    blocks = [text(f"{verdicts.headline(experiment, readout)[0]}.")]
     if experiment.status in OPEN and readout.planned_visitors:
         blocks.append(meter(readout.visitors, readout.planned_visitors))
         facts.append(f"{readout.visitors:,} of {readout.planned_visitors:,} counted")
     draw(*blocks, quiet(" · ".join(facts)))
-    if not steps.starting(test):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if experiment.status == "draft":
-                steps.discard_button(test)
-            steps.running_buttons(test)
-            state.link("Result", "result", test=test.key)
 
 
 if __name__ == "__main__":

@@ -28,15 +28,22 @@ def show(desk: Desk) -> None:
         ),
     )
     job = work.latest(desk, "export")
+
+    def export(desk: Desk) -> None:
+        field, of_images = typed("export field"), {}
+        if field == "artwork":
+            of_images = {name: st.session_state.get(f"export {name}") or None for name in ("server", "drawn")}
+        uploads.export(desk, field, typed("export format"), **of_images)
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Of", list(FIELDS), 0, FIELDS.__getitem__, key="export field", width=180)
+        field = st.selectbox("Of", list(FIELDS), 0, FIELDS.__getitem__, key="export field", width=180)
         st.selectbox("For", list(FORMATS), 0, FORMATS.__getitem__, key="export format", width=240)
-        actions.button(
-            "Make the export",
-            lambda desk: uploads.export(desk, typed("export field"), typed("export format")),
-            type="primary",
-            disabled=bool(job and job.pending),
-        )
+        if field == "artwork":
+            st.text_input(
+                "Link them at copylift's service", placeholder="https://…", key="export server", width=260
+            )
+            st.checkbox("The generated ones", key="export drawn")
+        actions.button("Make the export", export, type="primary", disabled=bool(job and job.pending))
     if not (progress.finished(job) and job and uploads.is_kept(job)):
         return
     report, when = job.result, figures.moment(job.finished_at, desk.shop.zone)

@@ -42,9 +42,19 @@ def _job(desk: Desk, job: Job) -> None:
                 *([checks([("bad", figures.in_page_terms(job.error))])] if job.error else []),
             )
     if job.pending:
-        actions.button("Cancel", partial(work.cancel, job_id=job.job_id), key=str(job.job_id))
+        actions.confirm(
+            "Cancel",
+            "What it has stored so far stays.",
+            partial(work.cancel, job_id=job.job_id),
+            key=str(job.job_id),
+        )
     elif job.state != "done":
-        actions.button("Try again", partial(work.retry, job_id=job.job_id), key=str(job.job_id))
+        actions.confirm(
+            "Try again",
+            "It goes on from what it had stored.",
+            partial(work.retry, job_id=job.job_id),
+            key=str(job.job_id),
+        )
 
 
 def notices(desk: Desk) -> None:

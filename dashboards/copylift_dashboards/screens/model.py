@@ -57,7 +57,7 @@ def _verdict(report: Report) -> tuple[str, str, Tone]:
     if report["observational"]:
         more = "No texts were shown at random, so a good product or a good week can pass for a good text."
         return "Only as ideas for a test", more, "plain"
-    if failed := [check["name"] for check in _causal(report) if not check["passed"]]:
+    if failed := models.failed_checks(report):
         return "No: a causal check failed", f"See below: {', '.join(failed)}.", "bad"
     more = "Copy still ships only after a test."
     if report["top_lift"] is not None:

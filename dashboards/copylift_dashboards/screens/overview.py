@@ -1,5 +1,7 @@
 """Overview: is this earning money, and what needs me?"""
 
+from datetime import UTC, datetime
+
 import streamlit as st
 
 from copylift.desk import experiments, overview, results, work
@@ -34,7 +36,14 @@ def show(desk: Desk) -> None:
         return
     st.title("Is this earning money?", anchor=False)
     shipped = [test for test in tests if test.experiment.status == "shipped"]
-    _earnings(desk, holdout, shipped)
+    shipped.sort(key=lambda test: test.decided_at or datetime.now(UTC), reverse=True)
+    measuring = overview.measuring_holdout(holdout, shipped)
+    if measuring:
+        _against_holdout(desk, measuring)
+    else:
+        _without_holdout(desk, shipped)
+    if not (holdout and holdout.experiment.status == "running"):
+        _offer_holdout(desk)
     needs, running = st.columns(2, gap="large")
     with needs:
         section("What needs you")
@@ -42,8 +51,8 @@ def show(desk: Desk) -> None:
     with running:
         section("Running tests")
         _running(desk, tests)
-    if holdout:
-        _cumulative(results.read_result(desk, holdout))
+    if measuring:
+        _cumulative(results.read_result(desk, measuring))
     if shipped:
         _shipped(desk, shipped[:MOST_SHOWN])
     section("Data health")
@@ -121,33 +130,33 @@ def _offer_demo(desk: Desk) -> None:
         actions.button("Run the demo", overview.run_demo)
 
 
-def _earnings(desk: Desk, holdout: Seen | None, shipped: list[Seen]) -> None:
-    if holdout and shipped:
-        readout = results.read_result(desk, holdout)
-        words, tone = verdicts.headline(holdout.experiment, readout)
-        more = "All that has shipped, against visitors who are held back on the copy from before."
-        draw(
-            answer(
-                words,
-                figures.in_page_terms(readout.sentence) if readout.verdict == "withheld" else more,
-                tone,
-            )
+def _against_holdout(desk: Desk, holdout: Seen) -> None:
+    test, readout = holdout.experiment, results.read_result(desk, holdout)
+    words, tone = verdicts.headline(test, readout)
+    since = figures.day(test.phases[0].started_at, desk.shop.zone)
+    more = f"All that has shipped since {since}, against visitors who were held back on that day's copy."
+    if exported := desk.recent(overview.count_exported):
+        more += f" Exported products ({exported:,}) look the same to both, so this understates the lift."
+    draw(
+        answer(
+            words, figures.in_page_terms(readout.sentence) if readout.verdict == "withheld" else more, tone
         )
-        if readout.enrolled:
-            draw(verdicts.tiles(readout))
-        return
+    )
+    if verdicts.has_figures(readout):
+        draw(verdicts.tiles(test, readout))
+
+
+def _without_holdout(desk: Desk, shipped: list[Seen]) -> None:
     if not shipped:
         draw(
             answer("Nothing has shipped yet", "Earnings show here once a test has a winner, and you ship it.")
         )
-    else:
-        readout = results.read_result(desk, shipped[0])
-        won = readout.verdict == "ship" and verdicts.worth(readout)
-        words = f"The last winner measured {won}" if won else "What shipped last had not won a test"
-        more = f"Tests shipped so far: {len(shipped):,}. Only a holdout shows what they earn together."
-        draw(answer(words, more, "good" if won else "plain"))
-    if not (holdout and holdout.experiment.status == "running"):
-        _offer_holdout(desk)
+        return
+    readout = results.read_result(desk, shipped[0])
+    won = readout.winner == shipped[0].experiment.shipped_arm and verdicts.worth(readout)
+    words = f"The last winner measured {won}" if won else "What shipped last had not won a test"
+    more = f"Tests shipped: {len(shipped):,}. A holdout measures all that ships after it starts."
+    draw(answer(words, more, "good" if won else "plain"))
 
 
 def _offer_holdout(desk: Desk) -> None:
@@ -193,12 +202,12 @@ def _running(desk: Desk, tests: list[Seen]) -> None:
 
 def _cumulative(readout: Readout) -> None:
     result = results.leading(readout)
-    if result and (looks := results.steps(readout, result.arm)):
+    if result and verdicts.has_figures(readout) and (looks := results.steps(readout, result.arm)):
         section(
             "Lift against the holdout",
             f"{figures.metric_label(result.metric)}, over all visitors up to each day.",
         )
-        charts.lift_over_time(looks, boundaries=False)
+        charts.lift_over_time(looks)
         kept = ("day", "visitors", "lift", "low", "high")
         tables.download("holdout", [{name: getattr(look, name) for name in kept} for look in looks])
 
@@ -207,11 +216,12 @@ def _shipped(desk: Desk, shipped: list[Seen]) -> None:
     rows = []
     for test in shipped:
         readout = results.read_result(desk, test)
-        if result := results.leading(readout):
+        result, money = results.shipped_or_leading(test.experiment, readout)
+        if result and verdicts.has_figures(readout):
             note = figures.metric_label(result.metric)
-            if money := readout.money:
+            if money:
                 note += f" · about {figures.gain(money.amount, money.currency)} a month"
-            tone = spans.tone_of(result.lift_interval) if readout.verdict != "ship" else "good"
+            tone = verdicts.tone_of(test.experiment, result)
             rows.append(
                 spans.Span(test.key, note, results.reported_lift(readout, result), result.lift_interval, tone)
             )

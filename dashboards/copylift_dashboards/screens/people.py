@@ -83,5 +83,5 @@ def audit_log(desk: Desk) -> None:
         }
         for entry in entries[:LOG_PAGE]
     ]
-    tables.table("audit log", rows, {"When": partial(figures.moment, zone=desk.shop.zone)})
+    tables.table("audit log", rows, {"When": partial(figures.moment, zone=desk.shop.zone)}, paged=True)
     pager.draw(entries[LOG_PAGE - 1].entry_id if len(entries) > LOG_PAGE else None)

@@ -59,16 +59,16 @@ class Form:
         given["metrics"] = self.option.plan.metrics | {k: v for k, v in self.metrics.items() if k in chosen}
         return self.option.plan.changed(**given, seed=None, visitors=None, method=None, fresh_since=None)
 
-    def traffic(self, desk: Desk, plan: Plan) -> Job:
+    def traffic(self, desk: Desk, plan: Plan, again: bool = False) -> Job:
         source = self.option.source
-        return planning.ask_traffic(desk, plan, self.option.gathers, source.products if source else 0)
+        return planning.ask_traffic(desk, plan, self.option.gathers, source.products if source else 0, again)
 
     def save(self, desk: Desk, start: bool) -> Done:
         plan, since = self.plan(), typed(self.key("since"))
         traffic = self.traffic(desk, plan)
         if power := planning.sized(desk, plan, traffic):
             plan = plan.changed(visitors=max(100, power.visitors))
-        elif traffic.state == "done":
+        elif start and traffic.state == "done":  # a draft is sized when it starts
             plan = plan.changed(method="sequence")
         at = datetime.combine(since, time()) if since else None
         planning.create(desk, plan, gather=self.option.gathers, start=start, at=at)
@@ -79,7 +79,9 @@ def show(desk: Desk) -> None:
     tests = {test.key: test.experiment.plan for test in experiments.find_tests(desk)}
     like = tests.get(st.query_params.get("like", ""))
     options = _options(desk, like)
-    chosen = st.selectbox("What do you want to test?", list(options))
+    chosen = st.selectbox("What do you want to test?", list(options), key=f"what {like and like.key}")
+    if (source := options[chosen].source) and source.products:
+        draw(quiet(f"They are for {figures.counted(source.products, 'product')}."))
     if not like and not any(option.gathers for option in options.values()):
         draw(quiet("To test new copy, first write some and approve it."))
         state.link("Write and review copy", "review")
@@ -104,7 +106,7 @@ def show(desk: Desk) -> None:
 def _options(desk: Desk, like: Plan | None) -> dict[str, Option]:
     options = {}
     if like:
-        sets = [arm.copy_set for arm in like.arms if arm.copy_set]
+        sets = [arm.copy_set for arm in like.arms[1:] if arm.copy_set]
         options[f"The same as “{like.key}”"] = Option(like, Source(like.field, sets[0], 0) if sets else None)
     for source in desk.recent(planning.read_sources):
         noun = f"{LABELS[source.field]}s"
@@ -115,7 +117,7 @@ def _options(desk: Desk, like: Plan | None) -> dict[str, Option]:
         )
         arms = [Arm(name="live"), Arm(name="new", copy_set=source.copy_set or "approved")]
         plan = Plan(key=noun.replace(" ", "-"), arms=arms, field=source.field, guardrails=["refund_rate"])
-        options[f"{what} ({figures.counted(source.products, 'product')})"] = Option(plan, source)
+        options[what] = Option(plan, source)
     plain = Plan(key="test", arms=[Arm(name="control"), Arm(name="variant")], guardrails=["refund_rate"])
     return options | {OWN_CHANGE: Option(plain, None)}
 
@@ -170,6 +172,8 @@ def _questions(form: Form, name: str) -> None:
 def _outlook(desk: Desk, form: Form) -> None:
     plan = form.plan()
     if not progress.finished(traffic := form.traffic(desk, plan)):
+        if not traffic.pending:
+            st.button("Try again", on_click=form.traffic, args=(desk, plan, True))
         return
     if (power := planning.sized(desk, plan, traffic)) is None:
         more = (

@@ -90,7 +90,7 @@ def _compare(
         why = (
             "No model has learnt from your sales yet."
             if model is None
-            else "No other text of it has a score."
+            else "Score its texts below, to compare them."
         )
         draw(answer("It is too early to say", why))
         return
@@ -100,7 +100,7 @@ def _compare(
     else:
         headline = "No text is clearly better than the live one"
     more = f"The model puts {best.label} at {figures.between(best.ends)} against it. Only a test proves that."
-    if model and (model.report["observational"] or not model.report["better_than_chance"]):
+    if model and not models.is_trusted(model.report):
         headline, more = "The scores cannot be trusted yet", "The Model page says why."
     draw(answer(headline, more, "good" if headline.startswith(best.label) else "plain"), spans.plot(rows))
 
@@ -122,8 +122,8 @@ def _legend(model: Model | None) -> str:
     earned = "revenue" if model.report["target"] == "revenue" else "sales"
     return (
         f"ScoreA is the {earned} that the model expects of {PER_VIEWS:,} views with the text, and ScoreB "
-        "with an average text. Uplift is the difference. A phrase's figure compares the text with and "
-        "without it."
+        "with an average text. Uplift is the difference. A phrase's figure is how much more it adds "
+        "than the text's average phrase."
     )
 
 

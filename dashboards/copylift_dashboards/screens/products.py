@@ -41,7 +41,9 @@ def show(desk: Desk) -> None:
                     )
                 state.link("Open", "products", product=one.product_id)
     pager.draw(found[PAGE - 1].product_id if len(found) > PAGE else None)
-    tables.download("products", [{"product_id": one.product_id, "title": one.title} for one in found[:PAGE]])
+    tables.download(
+        "products", [{"product_id": one.product_id, "title": one.title} for one in found[:PAGE]], paged=True
+    )
 
 
 if __name__ == "__main__":

@@ -36,8 +36,8 @@ def show(desk: Desk) -> None:
     draw(verdicts.answer(test.experiment, readout))
     if not steps.starting(test):
         _decide(desk, test, readout)
-    if readout.enrolled:
-        draw(verdicts.tiles(readout))
+    if verdicts.has_figures(readout):
+        draw(verdicts.tiles(test.experiment, readout))
         _metrics(desk, test, readout)
         _over_time(test, readout)
         _segments(test, readout)
@@ -144,8 +144,9 @@ def _metrics(desk: Desk, test: Seen, readout: Readout) -> None:
         f"crosses the line could be chance.{early}",
     )
     draw(spans.plot(verdicts.metric_spans(test.experiment, readout, desk.shop.currency)))
+    measured = (*readout.results, *(one.result for one in readout.guardrails))
     tables.download(
-        "metrics", [*map(_row, readout.results), *(_row(one.result) for one in readout.guardrails)]
+        "metrics", [_row(one) | {"corrected_lift": results.reported_lift(readout, one)} for one in measured]
     )
 
 
@@ -159,7 +160,7 @@ def _over_time(test: Seen, readout: Readout) -> None:
     )
     arm = st.selectbox("Arm", arms, arms.index(result.arm), width=300) if len(arms) > 1 else result.arm
     if looks := results.steps(readout, arm):
-        charts.lift_over_time(looks, boundaries=True)
+        charts.lift_over_time(looks, test.experiment.plan.measured[result.metric].direction)
         tables.download("looks", [asdict(look) for look in looks])
 
 

@@ -14,7 +14,7 @@ from copylift.desk.review import Tally
 from copylift.desk.session import Desk
 from copylift_dashboards.parts import actions, figures, pictures, progress, state
 from copylift_dashboards.parts.actions import Done, typed
-from copylift_dashboards.parts.blocks import answer, draw, head, meter, quiet
+from copylift_dashboards.parts.blocks import answer, draw, head, meter, quiet, tag
 from copylift_dashboards.screens import review_cards
 
 STATES: dict[str, State] = {
@@ -43,7 +43,7 @@ def show(desk: Desk) -> None:
     _answer(tally)
     with st.container():
         _writing(desk)
-    facts = review.read_facts(desk)
+    facts = state.here()["facts"] = state.here().get("facts") or review.read_facts(desk)
     view, tab = state.tabs(["One by one", "By sample", *(["Facts from images"] if facts else [])])
     with tab:
         if view == "One by one":
@@ -169,21 +169,27 @@ def _sample(desk: Desk, tally: Tally) -> None:
 
 
 def _facts(facts: list[ImageFact]) -> None:
+    """As with texts, a decided card keeps its place."""
+    here = state.here()
+    decided = here.setdefault("decided facts", {})
+
+    def decide(desk: Desk, fact: ImageFact, verdict: Any) -> None:
+        review.decide_fact(desk, fact, verdict, typed(f"fact {fact.fact_id}"))
+        decided[fact.fact_id] = verdict
+
     draw(quiet("Words that were read from product images. Once you confirm them, copy may state them."))
     for fact in facts:
-        key = f"fact {fact.fact_id}"
-
-        def decide(desk: Desk, verdict: Any, fact: ImageFact = fact, key: str = key) -> None:
-            review.decide_fact(desk, fact, verdict, typed(key))
-
+        key, verdict = f"fact {fact.fact_id}", decided.get(fact.fact_id)
         with st.container(border=True, horizontal=True, key=f"card {key}"):
             pictures.own(fact.product_id, source=fact.source)
             with st.container():
-                draw(head(fact.title))
-                st.text_input("It says", fact.text, key=key)
+                draw(head(fact.title, tag(verdict or "waits for review")))
+                st.text_input("It says", fact.text, key=key, disabled=bool(verdict))
                 with st.container(horizontal=True):
-                    actions.button("Confirm", partial(decide, verdict="confirmed"), key=key, type="primary")
-                    actions.button("Reject", partial(decide, verdict="rejected"), key=key)
+                    for label, made in (("Confirm", "confirmed"), ("Reject", "rejected")):
+                        action = partial(decide, fact=fact, verdict=made)
+                        actions.button(label, action, key=key, disabled=bool(verdict))
+    st.button("Show the next ones", on_click=here.pop, args=("facts", None))
 
 
 if __name__ == "__main__":

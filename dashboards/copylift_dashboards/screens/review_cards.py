@@ -49,7 +49,7 @@ def show(desk: Desk, selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Show the next ones", on_click=shown.update, args=({"after": shown["ids"][-1], "ids": []},))
         rows = [{"product_id": one.product.product_id, "text": one.text, "state": one.state} for one in items]
-        tables.download("review", rows)
+        tables.download("review", rows, paged=True)
 
 
 def facts_line(product: Product) -> str:

@@ -45,7 +45,13 @@ def basics(desk: Desk) -> None:
 
     with st.form("shop", border=False):
         with st.grid(3):
-            st.selectbox("Time zone", ZONES, ZONES.index(seen.zone), key=f"{key} zone")
+            st.selectbox(
+                "Time zone",
+                ZONES,
+                ZONES.index(seen.zone) if seen.time_zone else None,
+                placeholder="Not set: days are in UTC",
+                key=f"{key} zone",
+            )
             st.text_input(
                 "Currency", seen.currency or "", max_chars=3, placeholder="USD", key=f"{key} currency"
             )
@@ -53,6 +59,7 @@ def basics(desk: Desk) -> None:
                 "Days from a view to its sale, at most", 1, 90, seen.attribution_days, key=f"{key} days"
             )
         actions.submit("Save", save, needed="admin", done="Saved.", type="primary")
+    progress.finished(work.latest(desk, "configure_shop"))
     section("Exchange rates", "Orders in a currency without a rate add no revenue.")
     rows = [
         {"Currency": one["currency"], "Worth in yours": float(one["rate"])} for one in shop.read_rates(desk)

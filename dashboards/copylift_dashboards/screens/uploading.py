@@ -56,9 +56,10 @@ def show(desk: Desk) -> None:
     job = work.latest(desk, "upload")
     chosen = st.selectbox("What does the file hold?", list(KINDS), width=300)
     kind, field, about = KINDS[chosen]
-    imported = work.latest(desk, "upload", state="done", trial=False)
-    # An import empties the uploader, and a failure leaves the file there for another try.
-    file = st.file_uploader(about, key=f"file {imported and imported.job_id}", disabled=not desk.may())
+    # Its own import empties the uploader, and a failure leaves the file there for another try.
+    if (sent := state.here().get("sent")) and work.follow(desk, sent).state == "done":
+        state.here()["imported"] = sent
+    file = st.file_uploader(about, key=f"file {state.here().get('imported')}", disabled=not desk.may())
     with st.container(), actions.reported():
         if file is not None:
             key = f"upload {file.file_id}"
@@ -72,7 +73,7 @@ def show(desk: Desk) -> None:
 
 
 def _prepare(desk: Desk, upload: Upload, kind: Kind, field: str, busy: bool) -> None:
-    prefix = f"{upload.name} {kind}"
+    prefix, here = f"{upload.name} {kind}", state.here()
 
     def column_map() -> dict[str, str]:
         return {
@@ -83,9 +84,9 @@ def _prepare(desk: Desk, upload: Upload, kind: Kind, field: str, busy: bool) -> 
         options: dict[str, Any] = {"column_map": column_map()}
         if kind == "events":
             options |= {name: typed(f"{prefix} option {name}") for name in ("time_zone", "dates")}
-        uploads.load(
-            desk, upload, kind, trial=trial, **options, **({"field": field} if kind == "candidates" else {})
-        )
+        options |= {"field": field} if kind == "candidates" else {}
+        job = uploads.load(desk, upload, kind, trial=trial, **options)
+        here["sent"] = None if trial else job.job_id
 
     try:
         found: str | None = uploads.recognise(desk, upload, kind, column_map(), field)

@@ -17,7 +17,7 @@ from copylift.loop import control
 from copylift.loop.deciding import HOLDOUT, holdout_plan
 from copylift.loop.round import open_round, round_key
 from copylift.store.database import take_turn
-from copylift.store.schema.experiments import experiment_log
+from copylift.store.schema.experiments import experiment_log, experiments
 
 OPEN = ("running", "stopped")
 HOLDOUT_SHARE = 0.1
@@ -29,6 +29,7 @@ class Seen:
 
     experiment: Experiment
     revision: int
+    decided_at: datetime | None
 
     @property
     def key(self) -> str:
@@ -39,13 +40,14 @@ def find_tests(desk: Desk, words: str = "") -> list[Seen]:
     """Those whose key, hypothesis or status has all the words. Open ones come first, and then the newest."""
     with desk.workspace.engine.connect() as connection:
         revisions, found = _revisions(connection), registry.find(connection)
+        decided = dict(connection.execute(sa.select(experiments.c.key, experiments.c.decided_at)).all())
 
     def matches(one: Experiment) -> bool:
         about = f"{one.key} {one.plan.hypothesis} {one.status}".casefold()
         return all(word in about for word in words.casefold().split())
 
     found.sort(key=lambda one: (one.status not in (*OPEN, "draft"), one.plan.holdout, -one.experiment_id))
-    return [Seen(one, revisions.get(one.experiment_id, 0)) for one in found if matches(one)]
+    return [Seen(one, revisions.get(one.experiment_id, 0), decided[one.key]) for one in found if matches(one)]
 
 
 def _revisions(connection: sa.Connection) -> dict[int, int]:
@@ -105,8 +107,12 @@ def ship(desk: Desk, test: Seen, arm: str, *, overrule: bool = False) -> None:
 
 
 def discard(desk: Desk, test: Seen) -> None:
-    with _stepping(desk, test, "discarded", hold=False):
-        decisions.discard(desk.signed, test.key)
+    is_draft = test.experiment.status == "draft"
+    with _stepping(desk, test, "discarded", hold=is_draft) as connection:
+        if is_draft:
+            lifecycle.discard(connection, test.key)
+        else:
+            decisions.discard(desk.signed, test.key)
 
 
 def roll_back(desk: Desk, test: Seen) -> None:

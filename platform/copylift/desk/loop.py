@@ -6,6 +6,7 @@ from itertools import starmap
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from copylift.desk import work
 from copylift.desk.session import QUESTIONS, Desk, unchanged
@@ -75,7 +76,7 @@ def read_samples(workspace: Workspace, model_id: int) -> list[tuple[str, str]]:
     """A product's title, and what the model made for it."""
     own = copy_versions.c
     made = sa.select(own.product_id, own.text).where(own.model_id == model_id, own.available)
-    firsts = made.distinct(own.product_id).order_by(own.product_id).limit(SAMPLES).subquery()
+    firsts = made.ext(distinct_on(own.product_id)).order_by(own.product_id).limit(SAMPLES).subquery()
     query = sa.select(products.c.title, firsts.c.text).where(products.c.product_id == firsts.c.product_id)
     with workspace.engine.connect() as connection:
         return [(title, text) for title, text in connection.execute(query)]

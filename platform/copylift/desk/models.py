@@ -1,5 +1,8 @@
 """The uplift model, and what it found."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import sqlalchemy as sa
 
 from copylift.desk import work
@@ -13,6 +16,16 @@ def read_uplift_model(desk: Desk) -> Model | None:
     with desk.workspace.engine.connect() as connection:
         model = find_model(connection, "uplift")
     return model if model and "better_than_chance" in model.report else None
+
+
+def failed_checks(report: Mapping[str, Any]) -> list[str]:
+    return [
+        check["name"] for check in (report.get("causal_check") or {}).get("checks", []) if not check["passed"]
+    ]
+
+
+def is_trusted(report: Mapping[str, Any]) -> bool:
+    return report["better_than_chance"] and not report["observational"] and not failed_checks(report)
 
 
 def read_properties(desk: Desk, model: Model) -> dict[str, list[sa.RowMapping]]:

@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from copylift.catalog.copy import IS_OWN, MAY_SHOW
 from copylift.desk import work
+from copylift.desk.experiments import Seen
 from copylift.desk.session import QUESTIONS, Desk
 from copylift.events.inbox import Backlog, read_backlog
 from copylift.serving.linkage import STALE, Linkage, read_linkage
 from copylift.serving.switch import original_since
-from copylift.store.schema.catalog import copy_versions, products
+from copylift.store.schema.catalog import copy_versions, exported_copy, products
 from copylift.store.schema.events import loaded_days
 from copylift.store.schema.experiments import experiments
 from copylift.store.schema.jobs import jobs
@@ -64,6 +65,22 @@ def read_health(workspace: Workspace) -> Health:
     linkage, backlog = read_linkage(workspace), read_backlog(workspace)
     with workspace.engine.connect() as connection:
         return Health(linkage, backlog, original_since(connection), connection.execute(failed).scalar_one())
+
+
+def measuring_holdout(holdout: Seen | None, shipped: list[Seen]) -> Seen | None:
+    """The holdout, if any copy has shipped while it ran. Until then its two arms see the same."""
+    if holdout is None:
+        return None
+    start, end = holdout.experiment.phases[0].started_at, holdout.experiment.stopped_at or datetime.now(UTC)
+    times = (test.decided_at for test in shipped if test.experiment.plan.tests_copy)
+    return holdout if any(at and start <= at <= end for at in times) else None
+
+
+def count_exported(workspace: Workspace) -> int:
+    with workspace.engine.connect() as connection:
+        return connection.execute(
+            sa.select(sa.func.count(exported_copy.c.product_id.distinct()))
+        ).scalar_one()
 
 
 def run_demo(desk: Desk) -> None:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import starmap
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from copylift.catalog.copy import MAY_SHOW, WAITS
 from copylift.catalog.fields import FIELDS, LABELS, FieldName
@@ -48,7 +49,7 @@ class Example:
 class Preview:
     examples: list[Example]
     conflicts: list[str]
-    """Each keeps the test from starting."""
+    """Each keeps the test from starting, or makes it pointless."""
 
 
 def read_sources(workspace: Workspace) -> list[Source]:
@@ -76,6 +77,13 @@ def read_preview(workspace: Workspace, field: FieldName, copy_set: str | None, l
             return connection.execute(query).scalar_one()
 
         conflicts = []
+        is_live = sa.exists().where(
+            live_copy.c.product_id == chosen.c.product_id, live_copy.c.copy_id == chosen.c.copy_id
+        )
+        if copy_set and connection.scalar(sa.select(chosen.c.copy_id).where(~is_live).limit(1)) is None:
+            conflicts.append(
+                "All of this copy is live already, so a test against the live copy would find nothing."
+            )
         if copy_set and (waiting := count(chosen.c.copy_id == own.copy_id, WAITS)):
             conflicts.append(
                 f"Texts of this set that still wait for review: {waiting:,}. Decide on them first."
@@ -92,7 +100,7 @@ def read_preview(workspace: Workspace, field: FieldName, copy_set: str | None, l
 
 
 def _examples(connection: sa.Connection, members: sa.Select[str, str], field: FieldName) -> list[Example]:
-    firsts = members.distinct(members.selected_columns.product_id).limit(EXAMPLES).subquery()
+    firsts = members.ext(distinct_on(members.selected_columns.product_id)).limit(EXAMPLES).subquery()
     live = (
         sa.select(copy_versions.c.text)
         .join_from(live_copy, copy_versions, copy_versions.c.copy_id == live_copy.c.copy_id)
@@ -109,7 +117,7 @@ def _examples(connection: sa.Connection, members: sa.Select[str, str], field: Fi
     return [Example(*row) for row in connection.execute(query.order_by(products.c.product_id))]
 
 
-def ask_traffic(desk: Desk, plan: Plan, gather: bool, products: int) -> Job:
+def ask_traffic(desk: Desk, plan: Plan, gather: bool, products: int, again: bool = False) -> Job:
     """The worker reads the history once a day for each kind of plan. Lift and shares cost nothing more."""
     arms = [{"name": str(place), "copy_set": arm.copy_set} for place, arm in enumerate(plan.arms)]
     if gather:
@@ -117,7 +125,7 @@ def ask_traffic(desk: Desk, plan: Plan, gather: bool, products: int) -> Job:
     shape = plan.model_dump(mode="json", include=SHAPES_HISTORY) | {"key": "sizing", "arms": arms}
 
     about = (datetime.now(UTC).date(), desk.last_import, products)
-    job = work.ask(desk, "measure_traffic", about, plan=shape, gather=gather)
+    job = work.ask(desk, "measure_traffic", about, again=again, plan=shape, gather=gather)
     assert job is not None
     return job
 

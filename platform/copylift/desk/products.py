@@ -108,7 +108,12 @@ def read_versions(desk: Desk, product_id: str, model: Model | None) -> list[Vers
         .order_by(live.desc(), MAY_SHOW.desc(), own.created_at.desc(), own.copy_id)
     )
     with desk.workspace.engine.connect() as connection:
-        return [Version(*row) for row in connection.execute(query.limit(MOST_VERSIONS))]
+        versions = [Version(*row) for row in connection.execute(query.limit(MOST_VERSIONS))]
+    # The stored comparisons are with the text that was live at training.
+    if not any(one.live and one.scores and one.scores["over_live"] == 0 for one in versions):
+        for stored in filter(None, (one.scores for one in versions)):
+            stored.update(over_live=None, over_live_low=None, over_live_high=None)
+    return versions
 
 
 def read_traffic(workspace: Workspace, product_id: str) -> dict[str | None, tuple[int, int]]:

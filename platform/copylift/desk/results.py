@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from copylift.desk.experiments import Seen
 from copylift.desk.session import Desk
 from copylift.experiments.readout import read_out, read_out_within
-from copylift.experiments.report import Readout
+from copylift.experiments.registry import Experiment
+from copylift.experiments.report import Money, Readout
 from copylift.experiments.results import Result
 from copylift.store.schema.experiments import experiments
 from copylift.store.workspace import Workspace
@@ -16,20 +17,28 @@ from copylift.store.workspace import Workspace
 
 @dataclass(frozen=True)
 class Step:
-    """One look. The lift is above `wins_above` just when its interval is above zero."""
+    """One look. The lift is above `upper` just when its interval is above zero, and likewise below."""
 
     day: date
     visitors: int
     lift: float
     low: float
     high: float
-    wins_above: float
-    loses_below: float
+    upper: float
+    lower: float
 
 
 def read_result(desk: Desk, test: Seen) -> Readout:
     """Never one from before the test's last step, however long the new one takes."""
     return desk.recent(_read_out, test.key, test.revision)
+
+
+def shipped_or_leading(test: Experiment, readout: Readout) -> tuple[Result | None, Money | None]:
+    """The primary metric and the money of the arm that shipped, which need not be the verdict's."""
+    if (arm := test.shipped_arm) is None:
+        return leading(readout), readout.money
+    money = readout.money if readout.money and readout.money.arm == arm else None
+    return next((result for result in readout.results if result.arm == arm), None), money
 
 
 def _read_out(workspace: Workspace, key: str, revision: int) -> Readout:

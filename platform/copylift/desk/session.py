@@ -85,7 +85,7 @@ class Desk:
         """What `read` gives, perhaps from memory. See `recent.py`."""
         settings = self.workspace.settings
         key = (settings.home, settings.database_url, read, repr(arguments))
-        return self.recall.read(key, lambda: read(self.workspace, *arguments))
+        return self.recall.read(key, lambda: read(self.workspace, *arguments), lane=read)
 
 
 def open_desk(own: Workspace, email: str | None = None, demo: Workspace | None = None) -> Desk:

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import ValidationError
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from copylift.access import audit, keys, people
 from copylift.access.people import Person, Role
@@ -95,16 +96,18 @@ def show_original_only(desk: Desk, on: bool) -> None:
         set_original_only(connection, on)
 
 
-def configure(desk: Desk, seen: Shop, time_zone: str, currency: str, attribution_days: int) -> None:
+def configure(desk: Desk, seen: Shop, time_zone: str | None, currency: str, attribution_days: int) -> None:
     given: dict[str, Any] = {"time_zone": time_zone, "currency": currency or None}
     with desk.acting("admin", "changed", "the shop's settings", **given, days=attribution_days) as connection:
         unchanged(seen, read_shop(connection), "the shop's settings")
-        configuring.configure_shop(desk.signed, **given, attribution_days=attribution_days)
+        configuring.configure_shop(desk.signed, **given)
+        if attribution_days != seen.attribution_days:  # every order is credited anew
+            work.hand_over(desk, connection, "configure_shop", {"attribution_days": attribution_days})
 
 
 def read_rates(desk: Desk) -> list[dict[str, Any]]:
     query = sa.select(*rates.c["currency", "rate", "since"]).filter_by(base=desk.shop.currency)
-    newest = query.distinct(rates.c.currency).order_by(rates.c.currency, rates.c.since.desc())
+    newest = query.ext(distinct_on(rates.c.currency)).order_by(rates.c.currency, rates.c.since.desc())
     with desk.workspace.engine.connect() as connection:
         return [row._asdict() for row in connection.execute(newest)]
 

@@ -82,10 +82,12 @@ def recognise(desk: Desk, upload: Upload, kind: Kind, column_map: Mapping[str, s
     return "table"
 
 
-def load(desk: Desk, upload: Upload, kind: Kind, *, trial: bool, **options: Any) -> None:
+def load(desk: Desk, upload: Upload, kind: Kind, *, trial: bool, **options: Any) -> Job:
     action = "tried" if trial else "imported"
     subject = f"{kind} from {Path(upload.name).name}"
-    work.request(desk, action, subject, "upload", name=upload.name, holds=kind, trial=trial, options=options)
+    return work.request(
+        desk, action, subject, "upload", name=upload.name, holds=kind, trial=trial, options=options
+    )
 
 
 def read_rejected(desk: Desk, job: Job) -> list[dict[str, str | None]]:
@@ -112,10 +114,10 @@ def undo(desk: Desk, import_id: int) -> None:
     work.request(desk, "undid", f"import {import_id}", "undo_import", import_id=import_id)
 
 
-def export(desk: Desk, field: str, format_name: str | None) -> None:
+def export(desk: Desk, field: str, format_name: str | None, **of_images: Any) -> None:
     with desk.acting("editor", "exported", "the live copy", field=field, format=format_name) as connection:
         clear_old_files(desk.own.settings)
-        work.hand_over(desk, connection, "export", {"field": field, "format_name": format_name})
+        work.hand_over(desk, connection, "export", {"field": field, "format_name": format_name, **of_images})
 
 
 def new_export_folder(settings: Settings) -> Path:

@@ -15,7 +15,7 @@ from copylift.jobs.queue import Job
 from copylift.store.database import take_turn
 from copylift.store.schema.jobs import jobs
 
-FOR_ADMINS = ("undo_import",)
+FOR_ADMINS = ("undo_import", "configure_shop")
 
 
 def request(desk: Desk, action: str, subject: str, kind: str, **arguments: Any) -> Job:
@@ -49,10 +49,9 @@ def ask(
         return job
 
 
-def latest(desk: Desk, kind: str, state: queue.State | None = None, **arguments: Any) -> Job | None:
+def latest(desk: Desk, kind: str, **arguments: Any) -> Job | None:
     """The newest job of a kind that has these arguments."""
     query = sa.select(*queue.COLUMNS).where(jobs.c.kind == kind, jobs.c.arguments.contains(arguments))
-    query = query.filter_by(state=state) if state else query
     with desk.workspace.engine.connect() as connection:
         row = connection.execute(query.order_by(jobs.c.job_id.desc()).limit(1)).first()
     return Job(*row) if row else None

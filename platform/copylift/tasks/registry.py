@@ -37,6 +37,7 @@ KINDS = {
     "undo_import": Kind("Undo an import", "data", "copylift.tasks.shop_files:undo_import"),
     "export": Kind("Export the live copy", "data", "copylift.tasks.shop_files:export"),
     "change_rules": Kind("Check all copy under new rules", "data", "copylift.tasks.requests:change_rules"),
+    "configure_shop": Kind("Credit all orders anew", "data", "copylift.events.configuring:configure_shop"),
     "start_test": Kind("Size and start a test", "data", "copylift.tasks.requests:start_test"),
     "measure_traffic": Kind("Read recent traffic", "scoring", "copylift.tasks.requests:measure_traffic"),
     "score_texts": Kind("Score texts", "scoring", "copylift.tasks.requests:score_texts"),

@@ -28,6 +28,9 @@ from copylift.store.database import take_turn
 from copylift.store.models import find_model
 from copylift.store.workspace import Workspace, open_workspace
 
+# Cutting any phrase shortens a text, so where length sells, every phrase would seem to.
+_AMONG_PHRASES = pl.col("uplift") - pl.col("uplift").mean()
+
 
 @contextmanager
 def _shop(workspace: Workspace, demo: bool) -> Iterator[Workspace]:
@@ -74,7 +77,7 @@ def score_texts(workspace: Workspace, product_id: str, texts: list[str], demo: b
         scorer = Scorer(shop)
         scores = scorer.score(pl.DataFrame({"product_id": product_id, "text": texts}), quiet=True)
         return [
-            row | {"phrases": scorer.explain(row["text"], product_id).to_dicts()}
+            row | {"phrases": scorer.explain(row["text"], product_id).with_columns(_AMONG_PHRASES).to_dicts()}
             for row in scores.select("text", *SCORES).to_dicts()
         ]
 

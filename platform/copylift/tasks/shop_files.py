@@ -45,14 +45,14 @@ def undo_import(workspace: Workspace, import_id: int) -> tuple[str, dict[str, in
         return kind, undo(connection, import_id)
 
 
-def export(workspace: Workspace, field: str, format_name: str | None) -> dict[str, Any]:
+def export(workspace: Workspace, field: str, format_name: str | None, **of_images: Any) -> dict[str, Any]:
     """`products, trial, files, notes`. Each file has `file, products`, and perhaps `restore`."""
     folder = new_export_folder(workspace.settings)
     out = folder / f"copylift-{workspace.now():%Y-%m-%d}.{'tsv' if format_name == 'merchant' else 'csv'}"
     if field == "description":
         report = export_copy(workspace, out, format_name=format_name)
         return asdict(report) | {"notes": [*report.settings, *report.notes]}
-    listed = export_listing_copy(workspace, out, field, format_name=format_name or "table")
+    listed = export_listing_copy(workspace, out, field, format_name=format_name or "table", **of_images)
     if listed.images:
         out = out.with_suffix(".zip")
         with ZipFile(out, "w") as archive:
