@@ -37,7 +37,7 @@ def test_pieces_lose_nothing(text):
 
 
 def test_a_lesson_spells_its_target_but_for_what_could_not_be_known():
-    vocabulary = Vocabulary.learn([(Source(f"tv {n}"), f"TV {n} 3.1GHz Box") for n in range(9)])
+    vocabulary = Vocabulary.learn([(Source(f"tv {n} 👍🏽"), f"TV {n} 3.1GHz Box") for n in range(9)])
     source = Source("straße kd43xf85 µ 👍🏽 黑色")
     row = vocabulary.teach(source, "Straße KD43XF85 3.1GHz µ 👍🏽 黑色Box Tray")
     assert vocabulary.spell(row, row.tokens, row.styles) == "Straße KD43XF85 µ 👍🏽 黑色Box"

@@ -53,11 +53,11 @@ def test_mmgan_copies_brands_and_numbers_that_it_has_never_seen(trained, tmp_pat
     workspace, model = trained
     assert (model.report["rejected"], model.report["first_rejected"]) == (2, "row 2: no long_title")
     assert model.report["score"] > max(0.9, model.report["rules_score"])
-    titles = ["new žórblax qx7710 quiet red kettle with stand", "新款wopjex夏季连衣裙 包邮"]
+    titles = ["new žórblax™ qx-7710 quiet red kettle, with stand", "新款wopjex夏季连衣裙 包邮"]
     report, rows = written(workspace, tmp_path, zip(titles))
     assert (report.model, rows["short_title"].to_list()) == (
         "mm-gan",
-        ["Žórblax QX7710 Kettle", "Wopjex连衣裙"],
+        ["Žórblax QX-7710 Kettle", "Wopjex连衣裙"],
     )
 
 

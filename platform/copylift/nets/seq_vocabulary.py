@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,8 @@ class Row(NamedTuple):
     tags_from: int
     image: NDArray[np.float32] | None
     items: list[Piece]
+    joints: dict[tuple[int, int], str]
+    """For two tokens that an unfamiliar mark joined, that mark."""
     tokens: Sequence[int] = ()
     styles: Sequence[int] = ()
 
@@ -59,6 +62,8 @@ class Vocabulary:
     """In lower case, but for such as "iPhone". Those that may be written without copying come first."""
     writable: int
     """With the reserved tokens."""
+    marks: frozenset[str]
+    """Those that sources had. A network reads any other as a space."""
 
     @classmethod
     def learn(cls, pairs: Sequence[tuple[Source, str]]) -> "Vocabulary":
@@ -79,8 +84,9 @@ class Vocabulary:
         writable = _commonest(written)
         keys = list(dict.fromkeys([*writable, *_commonest(read)]))[:MOST_WORDS]
         usual = {text.lower(): text for text, _ in reversed(spellings.most_common())}
+        marks = frozenset(key for key in _commonest(read) if not key[0].isalnum())
         mixed = {key: text for key, text in usual.items() if text not in (key.upper(), key.capitalize())}
-        return cls([mixed.get(key, key) for key in keys], RESERVED + len(writable))
+        return cls([mixed.get(key, key) for key in keys], RESERVED + len(writable), marks)
 
     @property
     def size(self) -> int:
@@ -97,6 +103,9 @@ class Vocabulary:
 
     def read(self, source: Source) -> Row:
         items, tags_from = source.items()
+        between: dict[int, str] = {}
+        if not source.keywords and any(item.key[0].isalnum() for item in items):
+            items, tags_from, between = self._without_strange_marks(items, tags_from)
         known, shapes, writable = self._numbers.get, self.first_shape, self.writable
         marks = shapes + SHAPES
         numbers = [known(item.key, UNKNOWN) for item in items]
@@ -106,14 +115,15 @@ class Vocabulary:
             for at, (item, number) in enumerate(zip(items, numbers, strict=True))
         ]
         if source.keywords:
-            return Row([self._keyword(item) for item in items], copies, tags_from, None, items)
+            return Row([self._keyword(item) for item in items], copies, tags_from, None, items, {})
         ends = [*(item.spaced for item in items[1:]), True]
         features: list[tuple[int, ...]] = [
             (number, shapes + form, shapes + case, marks + item.spaced + 2 * end + 4 * (at >= tags_from))
             for at, (item, number, end) in enumerate(zip(items, numbers, ends, strict=True))
             for form, case in [shape(item.text)]
         ]
-        return Row(features, copies, tags_from, source.image, items)
+        joints = {(copies[at - 1], copies[at]): mark for at, mark in between.items()}
+        return Row(features, copies, tags_from, source.image, items, joints)
 
     def teach(self, source: Source, target: str) -> Row:
         """A word that can be neither written nor copied is left out of the lesson."""
@@ -134,8 +144,27 @@ class Vocabulary:
         return row._replace(tokens=[*tokens[: MOST_TOKENS - 1], END], styles=styles[: MOST_TOKENS - 1])
 
     def spell(self, row: Row, tokens: Sequence[int], styles: Sequence[int]) -> str:
-        said = (styled(self._usual(row, token), style) for token, style in zip(tokens, styles, strict=False))
+        said = [styled(self._usual(row, token), style) for token, style in zip(tokens, styles, strict=False)]
+        for at, pair in enumerate(pairwise(tokens) if row.joints else (), 1):
+            if pair in row.joints:
+                said[at] = row.joints[pair] + said[at].lstrip()
         return "".join(said).lstrip()
+
+    def _without_strange_marks(
+        self, items: list[Piece], tags_from: int
+    ) -> tuple[list[Piece], int, dict[int, str]]:
+        """With where the tags now begin, and each mark that joined two items, as in `QX-90`."""
+        kept: list[Piece] = []
+        between, hidden, titled = {}, list[Piece](), 0
+        for at, item in enumerate(items):
+            if not item.key[0].isalnum() and item.key not in self.marks:
+                hidden.append(item)
+                continue
+            if hidden and kept and not any(piece.spaced for piece in (*hidden, item)):
+                between[len(kept)] = join(hidden)
+            kept.append(item._replace(spaced=True) if hidden else item)
+            hidden, titled = [], titled + (at < tags_from)
+        return kept, titled, between
 
     def _usual(self, row: Row, token: int) -> str:
         """As the source spells it, unless that is all in lower case."""
