@@ -137,3 +137,8 @@ def work_off(workspace):
     jobs = run_queued(workspace)
     assert [job.error for job in jobs if job.state != "done"] == []
     return jobs
+
+
+def reading(workspace, read, *arguments):
+    with workspace.engine.connect() as connection:
+        return read(connection, *arguments)
