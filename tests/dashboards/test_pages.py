@@ -160,7 +160,7 @@ def test_a_product_shows_its_versions_and_scores_a_typed_text(full):
         assert [
             sum(int(n.replace(",", "")) for n in column) for column in zip(*counts, strict=True)
         ] == raw.scalars().all()
-    assert re.search(r"Text \d should sell [\d.]+% more than the live one", tab.text)
+    assert "against live" not in tab.text  # the model learnt while other copy was live
     typed = "Your cream steel casserole, with a steam vent and a wooden handle!"
     tab.fill("text_area", "Your text", typed).click("Check and score it").click(
         "Score all, and shade their phrases"
@@ -168,6 +168,7 @@ def test_a_product_shows_its_versions_and_scores_a_typed_text(full):
     assert "It passes every check" in tab.text
     work_off(full)
     assert tab.run().text.count("ScoreA") == 7  # the legend, five versions and the typed text
+    assert re.search(r"Text \d should sell [\d.]+% more than the live one", tab.text)
     assert 'class="phrase good"' in tab.html
     assert "Text 6" in tab.click("Add as a candidate").text
     assert tab.click("Add as a candidate").errors == ["This product has that text already."]
@@ -236,14 +237,13 @@ def test_two_people_do_not_overwrite_each_other(full, showing):
 
 def test_the_overview_speaks_of_a_holdout_only_for_what_shipped_while_it_ran(full):
     tab = Tab()
-    assert re.search("Yes, it is earning: .* All that has shipped since", tab.text)
+    assert re.search("whether it is earning All that has shipped since", tab.text)
     tab.open("result", test="holdout").click("Yes, stop").open("result", test=RUNNING).click("Yes, stop")
-    assert re.search("Until .*, it was earning", tab.open("overview").text)
+    assert "The holdout ended without an answer" in tab.open("overview").text
     assert "The last winner measured" in tab.click("Yes, start a holdout").text
     assert "Too early to say" in tab.open("result", test=RUNNING).click("Yes, ship it").open("overview").text
     tab.open("experiments", view="New test", like=RUNNING)
     assert "live already" in tab.warnings[-1]
-    assert "against live" not in tab.open("products", product="P0001").text  # those were against older copy
 
 
 def test_a_test_can_be_stopped_while_the_rollups_are_busy(full, monkeypatch):

@@ -87,12 +87,14 @@ def _compare(
     ]
     rows = sorted((span for _, span in rivals if span.ends), key=lambda span: -(span.lift or 0))
     if not rows:
-        why = (
-            "No model has learnt from your sales yet."
-            if model is None
-            else "Score its texts below, to compare them."
-        )
-        draw(answer("It is too early to say", why))
+        if model is None:
+            draw(answer("It is too early to say", "No model has learnt from your sales yet."))
+        else:
+            draw(
+                answer(
+                    "No text is compared with the live one yet", "Score them below, or try one of your own."
+                )
+            )
         return
     best = rows[0]
     if best.tone == "good":
