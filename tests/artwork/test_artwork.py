@@ -20,6 +20,7 @@ from copylift.artwork.uploads import add_images
 from copylift.catalog.approval import set_automatic_approval
 from copylift.catalog.copy import read_copy
 from copylift.catalog.importing import import_catalog
+from copylift.catalog.photographs import read_photographs
 from copylift.catalog.queue import Selection, read_queue
 from copylift.errors import InputError, NotReadyError
 from copylift.files.images import decode_image, encode_image, re_encode
@@ -234,6 +235,25 @@ def test_a_drawn_file_that_is_uploaded_still_needs_a_person(shop, artwork, tmp_p
     assert artwork("add", "r", tmp_path / "drawn.png")["known"] == 1
 
 
+def test_calling_an_upload_generated_withdraws_its_unmarked_twin(shop):
+    content = saved(photograph())
+    (plain,) = add_images(shop, [("r", content)]).versions
+    assert waiting(shop) == {plain.copy_id}
+    (marked,) = add_images(shop, [("r", content)], generated=True).versions
+    (later,) = add_images(shop, [("b", content)]).versions
+    assert later.generated
+    assert waiting(shop) == {marked.copy_id, later.copy_id}
+
+
+def test_photographs_are_still_found_after_an_update_from_another_folder(shop, tmp_path):
+    (tmp_path / "titles.csv").write_text("product_id,title,description\nr,Alto red ball,New.\n")
+    import_catalog(shop, tmp_path / "titles.csv")
+    with shop.engine.connect() as connection:
+        assert read_photographs(connection, shop.settings, ["r"]) == {
+            "r": [str(tmp_path / "export" / "red.jpg")]
+        }
+
+
 def test_judging_gives_the_standard_figures_under_a_resnets_name(with_model, artwork, examples, tmp_path):
     torch.manual_seed(0)
     config = ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], layer_type="basic", num_labels=4)
@@ -243,6 +263,7 @@ def test_judging_gives_the_standard_figures_under_a_resnets_name(with_model, art
         found[name]["resnet_frechet_distance"] for name in ("real", "drawn", "untrained")
     )
     assert max(real, drawn) < untrained
+    assert found["seen"] == 2 * found["images"]
     judge, (one, two) = Judge(tmp_path / "resnet"), torch.randn(2, 50, 8)
     first, second = np.cov(one.T), np.cov(two.T)
     apart = float((one.mean(0) - two.mean(0)).square().sum())

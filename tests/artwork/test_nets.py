@@ -4,6 +4,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from copylift.errors import InputError
 from copylift.nets import sfgan_training
 from copylift.nets.processes import start_accelerator
 from copylift.nets.sfgan_augment import augment, next_share
@@ -80,6 +81,8 @@ def test_a_stopped_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch, ve
     with pytest.raises(KeyboardInterrupt):
         train_generator(job, tmp_path / "resumed", tmp_path / "step", progress=stop_once, processes=1)
     train_generator(job, tmp_path / "resumed", tmp_path / "step", progress=stop_once, processes=1)
+    with pytest.raises(InputError, match="reached step 4"):
+        train_generator(replace(job, steps=3), tmp_path / "fewer", tmp_path / "step")
     train_generator(job, tmp_path / "whole", processes=1)
     assert steps[4:] == [2, 3]
     slack = 0.02 if torch.cuda.is_available() else 0  # a GPU adds in any order

@@ -13,6 +13,7 @@ import trustme
 
 from copylift.files import fetching, limits
 from copylift.files.fetching import fetch_image, may_reach
+from copylift.files.image_sources import ImageReader
 from copylift.files.images import ImageError
 
 OWN = [ip_network("127.0.0.1/32")]
@@ -146,6 +147,13 @@ def test_a_bad_answer_says_why(site, route, reason, monkeypatch):
 def test_a_server_that_trickles_is_cut_off(site, route):
     with pytest.raises(ImageError, match=r"within 0\.2 seconds"):
         fetch_image(site.url + route, OWN, seconds=0.2)
+
+
+def test_a_host_that_keeps_hanging_is_given_up(site, monkeypatch):
+    monkeypatch.setattr(limits, "IMAGE_SECONDS", 0.05)
+    reasons = [error.reason for error in ImageReader(allowed=OWN).read_all([f"{site.url}/slow-head"] * 40)]
+    assert "timeouts in a row" in reasons[-1]
+    assert len(site.asked) < 20
 
 
 def test_which_addresses_count_as_public():

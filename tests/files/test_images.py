@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
 from copylift.files import limits
 from copylift.files.image_sources import ImageReader, as_sources, locate
@@ -49,6 +49,28 @@ def test_a_rotated_photograph_is_read_and_stored_upright(kind):
     content = saved(upright.rotate(90, expand=True), kind, exif=exif)
     assert_alike(decode_image(content), upright, 6)
     assert_alike(Image.open(io.BytesIO(re_encode(content).content)), upright, 6)
+
+
+def with_segment(marker, body):
+    content = saved(photograph(), "JPEG")
+    return content[:2] + marker + struct.pack(">H", len(body) + 2) + body + content[2:]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_odd_exif_tag_does_not_stop_the_turn(orientation):
+    def jpeg(odd):
+        tags = struct.pack("<HHHII", 1 + odd, 0x112, 3, 1, orientation) + odd * struct.pack(
+            "<HHII", 0x131, 5, 1, 38
+        )
+        return with_segment(b"\xff\xe1", b"Exif\0\0II*\0\x08\0\0\0" + tags + struct.pack("<III", 0, 5, 1))
+
+    assert_alike(
+        decode_image(jpeg(odd=True)), ImageOps.exif_transpose(Image.open(io.BytesIO(jpeg(odd=False)))), 0.1
+    )
+
+
+def test_a_mark_outside_xmp_counts():
+    assert re_encode(with_segment(b"\xff\xeb", b"jumbc2pa compositeWithTrainedAlgorithmicMedia")).generated
 
 
 @pytest.mark.parametrize("kind", ["PNG", "GIF", "WEBP"])

@@ -54,7 +54,7 @@ class Studio:
         )
         self.model = model
         self.artist = Artist.load(folder, Encoder(encoder))
-        self._remembered = screening.recall(folder)
+        self.remembered = screening.recall(folder)
 
     def draw(self, texts: Sequence[str], seeds: Sequence[int]) -> list[Drawing]:
         """The same text and seed give the same image. One that is blank or a near-copy is tried again."""
@@ -65,7 +65,7 @@ class Studio:
             noise = [mixed(seeds[place], attempt) for place in wanted]
             images = draw(self.artist.generator, sentences[wanted], noise)
             for place, pixels, fault in zip(
-                wanted, images, screening.screen(images, self._remembered), strict=True
+                wanted, images, screening.screen(images, self.remembered), strict=True
             ):
                 drawings[place] = Drawing(Image.fromarray(pixels), fault)
             if not (wanted := [place for place in wanted if drawings[place].fault]):

@@ -9,6 +9,7 @@ import torch
 
 from copylift.artwork.drawing import Studio
 from copylift.artwork.examples import list_catalog, list_file, read_examples
+from copylift.artwork.screening import thumbnails
 from copylift.errors import InputError
 from copylift.nets.image_judge import Judge
 from copylift.nets.pretrained import fetch
@@ -33,6 +34,8 @@ class Judgement:
     resnet: str
     images: int
     """On each side of each comparison."""
+    seen: int
+    """Of both sides' images, those that the model was trained on. They flatter it."""
     drawn: Figures
     real: Figures
     """The best that so many images can give."""
@@ -65,6 +68,7 @@ def judge_artwork(
         features = judge.features(as_tensor(images))
         return Figures(judge.distance(reference, features), judge.score(features))
 
+    learnt = {image.tobytes() for image in studio.remembered}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         untrained = Generator(artist.shape)
@@ -73,6 +77,7 @@ def judge_artwork(
         studio.model.model_id,
         resnet,
         count,
+        seen=sum(image.tobytes() in learnt for image in thumbnails(examples.images[chosen])),
         drawn=figures(draw(artist.generator, sentences, range(count))),
         real=figures(examples.images[chosen[count:]]),
         untrained=figures(draw(untrained, sentences, range(count))),

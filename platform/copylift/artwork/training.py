@@ -56,6 +56,8 @@ def train_artwork(
     """From a file of `text, image`, or else from the catalog. `sheet` is drawn afresh at each checkpoint."""
     if size not in WIDTHS:
         raise InputError(f"--size must be one of {', '.join(map(str, WIDTHS))}, not {size}.")
+    if sheet and sheet.suffix.lower() != ".png":
+        raise InputError(f"Cannot write {sheet}: the name of --sheet must end in .png.")
     shape = Shape(size, width or WIDTHS[size], version)
     seed = workspace.settings.seed if seed is None else seed
     listing = list_catalog(workspace) if path is None else list_file(path, column_map)

@@ -1,5 +1,6 @@
 """Where the products' own photographs are."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -27,7 +28,18 @@ def read_photographs(
     )
     if product_ids is not None:
         query = query.where(among(products.c.product_id, product_ids))
+    sources = sa.select(imports.c.source).filter_by(kind="catalog").order_by(imports.c.import_id.desc())
+    folders = list(dict.fromkeys(Path(source).parent for source in connection.scalars(sources)))
+
+    def find(link: str, folder: Path) -> str:
+        own = locate(link, folder, settings.image_base)
+        if "://" in own or len(folders) < 2:
+            return own
+        # A later import without images, from another folder, leaves the paths of an earlier one standing.
+        places = (locate(link, one, settings.image_base) for one in (folder, *folders))
+        return next(filter(os.path.isfile, places), own)
+
     return {
-        key: [locate(link, Path(source or "").parent, settings.image_base) for link in links]
+        key: [find(link, Path(source or "").parent) for link in links]
         for key, links, source in connection.execute(query)
     }

@@ -26,6 +26,10 @@ UNQUOTED = "%/:?#=&;+,@!$'()*~[]"
 NAT64 = IPv6Network("64:ff9b::/96")
 
 
+class TooSlowError(ImageError):
+    """The time ran out."""
+
+
 def fetch_image(link: str, allowed: Networks = (), seconds: float = limits.IMAGE_SECONDS) -> bytes:
     """From public addresses, or those `allowed`. The time limit is for the whole of it, redirects too."""
     deadline = time.monotonic() + seconds
@@ -37,7 +41,7 @@ def fetch_image(link: str, allowed: Networks = (), seconds: float = limits.IMAGE
             link = urljoin(link, answer)
     except (OSError, HTTPException) as error:
         if time.monotonic() >= deadline:
-            raise ImageError(f"did not arrive within {seconds:g} seconds") from None
+            raise TooSlowError(f"did not arrive within {seconds:g} seconds") from None
         cause = getattr(error, "strerror", None) or "the answer broke off"
         raise ImageError(f"could not be fetched ({cause})") from None
     except ValueError:

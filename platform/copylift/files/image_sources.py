@@ -1,10 +1,10 @@
 """The one reader of images, from bytes, a file or a link."""
 
 import base64
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ import polars as pl
 from PIL import Image
 
 from copylift.files import limits
-from copylift.files.fetching import Networks, fetch_image
+from copylift.files.fetching import Networks, TooSlowError, fetch_image
 from copylift.files.images import ImageError, decode_image
 from copylift.files.values import as_text
 from copylift.settings import Settings
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 IMAGE_SPELLINGS = ("images", "image url", "image link", "image path", "image src", "photo", "picture", "file")
 THREADS = 8
+MOST_TIMEOUTS = 8
 NAME_CHARACTERS = 200
 
 
@@ -31,6 +32,8 @@ class ImageReader:
     """Where relative paths start."""
     allowed: Networks = ()
     """The private networks that links may lead to."""
+    _timeouts: Counter[str] = field(default_factory=Counter, compare=False)
+    """In a row, by host."""
 
     @classmethod
     def of(cls, settings: Settings, folder: Path = Path()) -> "ImageReader":
@@ -83,7 +86,20 @@ class ImageReader:
         source = locate(source, self.folder)
         if source.startswith("data:"):
             return _read_data_link(source)
-        return fetch_image(source, self.allowed) if "://" in source else _read_file(Path(source))
+        return self._fetch(source) if "://" in source else _read_file(Path(source))
+
+    def _fetch(self, link: str) -> bytes:
+        """A host that hangs would otherwise cost the whole time limit for each of a catalog's links."""
+        host = link.partition("://")[2].partition("/")[0]
+        if self._timeouts[host] >= MOST_TIMEOUTS:
+            raise ImageError(f"was not asked for, after {MOST_TIMEOUTS} timeouts in a row at its host")
+        try:
+            content = fetch_image(link, self.allowed, limits.IMAGE_SECONDS)
+        except TooSlowError:
+            self._timeouts[host] += 1
+            raise
+        self._timeouts[host] = 0
+        return content
 
 
 def as_sources(cells: pl.Series, folder: Path) -> list[Source | None]:

@@ -7,8 +7,9 @@ import threading
 import warnings
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from copylift.errors import InputError
 from copylift.files import limits
@@ -24,7 +25,27 @@ XMP = (
     f"<Iptc4xmpExt:DigitalSourceType>{SOURCE_TYPE}</Iptc4xmpExt:DigitalSourceType>"
     "</rdf:Description></rdf:RDF></x:xmpmeta>"
 )
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, IndexError, struct.error)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    TypeError,
+    AttributeError,
+    LookupError,
+    struct.error,
+)
+_MARK = b"trainedalgorithmicmedia"
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 LARGE_PIXELS = 16_000_000
 _ONE_LARGE_AT_A_TIME = threading.Lock()  # each takes hundreds of megabytes
 
@@ -59,10 +80,17 @@ def decode_image(content: bytes, longest_side: int | None = None) -> Image.Image
     return on_white(_decode(content, longest_side)[0])
 
 
-def re_encode(content: bytes, *, generated: bool = False) -> ImageFile:
+def re_encode(content: bytes, *, generated: bool = False, longest_side: int = STORED_SIDE) -> ImageFile:
     """An upload, without its metadata. Transparency stays, and so does a mark that says it is generated."""
-    image, marked = _decode(content, STORED_SIDE)
+    image, marked = _decode(content, longest_side)
     return encode_image(image, generated=generated or marked, lossless=image.mode == "RGBA")
+
+
+def re_encode_both(content: bytes) -> tuple[ImageFile, ImageFile]:
+    """As `re_encode` gives it, and marked as generated."""
+    image, marked = _decode(content, STORED_SIDE)
+    encode = partial(encode_image, image, lossless=image.mode == "RGBA")
+    return encode(generated=marked), encode(generated=True)
 
 
 def encode_image(image: Image.Image, *, generated: bool, lossless: bool = True) -> ImageFile:
@@ -99,14 +127,16 @@ def _decode(content: bytes, longest_side: int | None) -> tuple[Image.Image, bool
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > limits.IMAGE_PIXELS:
             raise Image.DecompressionBombError
+        large = image.width * image.height > LARGE_PIXELS  # a progressive JPEG is held whole, even in draft
         if longest_side and (scale := 2 * longest_side / max(image.size)) < 1:
             # A JPEG can be decoded at a fraction of its size, in a fraction of the time.
             image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
-        with _ONE_LARGE_AT_A_TIME if image.width * image.height > LARGE_PIXELS else nullcontext():
+        with _ONE_LARGE_AT_A_TIME if large else nullcontext():
             image.load()
-            marked = "trainedalgorithmicmedia" in str(image.info.get("xmp")).lower()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _in_srgb(image, longest_side), marked
+            # In XMP, which may be compressed, or anywhere else, such as a C2PA manifest.
+            marked = any(_MARK in part.lower() for part in (content, str(image.info.get("xmp")).encode()))
+            turn, plain = _turn(image), _in_srgb(image, longest_side)
+            return plain if turn is None else plain.transpose(turn), marked
     except Image.DecompressionBombError:
         raise ImageError(
             f"has more than {limits.IMAGE_PIXELS // 10**6} megapixels; save it smaller"
@@ -116,6 +146,13 @@ def _decode(content: bytes, longest_side: int | None) -> tuple[Image.Image, bool
         raise ImageError(kinds if content else "is an empty file") from None
     except _DAMAGE:
         raise ImageError("is damaged or cut short; save or download it again") from None
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """Pillow's own `exif_transpose` writes the EXIF out again, and fails on an odd tag anywhere in it."""
+    with suppress(*_DAMAGE):
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
 
 
 def _in_srgb(image: Image.Image, longest_side: int | None) -> Image.Image:

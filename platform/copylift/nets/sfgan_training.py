@@ -51,6 +51,13 @@ def train_generator(
     processes: int | None = None,
 ) -> None:
     """Save the averaged generator as `out`. A run goes on from its `checkpoint` as if never stopped."""
+    if checkpoint and checkpoint.exists():
+        reached = torch.load(checkpoint, map_location="cpu", mmap=True)["_extra_state"]["steps"]
+        if reached > job.steps:
+            raise InputError(
+                f"This run had reached step {reached:,} when it stopped. Give --steps {reached} to keep it "
+                "as it is, or another --seed to start afresh."
+            )
     processes = processes or one_for_each_gpu()
     if processes == 1:
         _train(job, out, checkpoint, show, progress)
@@ -61,7 +68,9 @@ def train_generator(
 
 def _train(job: Job, out: Path, checkpoint: Path | None, show: Show | None, progress: Progress) -> None:
     accelerator = start_accelerator()
-    rivals = _resumed(Rivals(job.shape, accelerator, job.seed), checkpoint, job.steps)
+    rivals = Rivals(job.shape, accelerator, job.seed)
+    if checkpoint and checkpoint.exists():
+        rivals.load_state_dict(torch.load(checkpoint, map_location="cpu"))
     saved_at, task = time.monotonic(), "Training SF-GAN"
     if rivals.steps:
         task = f"{task} from step {rivals.steps:,}"
@@ -79,14 +88,6 @@ def _train(job: Job, out: Path, checkpoint: Path | None, show: Show | None, prog
         save_file(
             {name: value.cpu().contiguous() for name, value in rivals.averaged.state_dict().items()}, out
         )
-
-
-def _resumed(rivals: Rivals, checkpoint: Path | None, steps: int) -> Rivals:
-    if checkpoint and checkpoint.exists():
-        saved = torch.load(checkpoint, map_location="cpu")
-        if saved["_extra_state"]["steps"] <= steps:
-            rivals.load_state_dict(saved)
-    return rivals
 
 
 def _take_stock(rivals: Rivals, job: Job, checkpoint: Path | None, show: Show | None) -> None:

@@ -5,7 +5,7 @@ import re
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
-from copylift.files.images import decode_image, encode_image
+from copylift.files.images import re_encode
 from copylift.store.images import get_image
 from copylift.store.workspace import Workspace
 from copylift_services.api.http import OPEN, Refusal, Reply, Request, invalid
@@ -71,8 +71,7 @@ async def _fetch(workspace: Workspace, digest: str, size: str | None) -> Reply |
             if (image := get_image(connection, digest)) is None:
                 return None
         if size and max(image.width, image.height) > int(size):
-            smaller = decode_image(bytes(image.content), int(size))
-            image = encode_image(smaller, generated=image.generated, lossless=False)
+            image = re_encode(bytes(image.content), generated=image.generated, longest_side=int(size))
         own = [("content-type", image.media_type), ("etag", f'"{digest}"')]
         return Reply(200, bytes(image.content), [*own, *_HEADERS])
 

@@ -162,6 +162,10 @@ def judge(
         f"From {found.images:,} images a side, by {found.resnet}. These do not compare with a published "
         "FID or Inception score."
     )
+    if found.seen:
+        lines.append(
+            f"The model was trained on {found.seen:,} of them, which flatters it. Give a file of others."
+        )
     emit(found, as_json, "\n".join(lines))
 
 
