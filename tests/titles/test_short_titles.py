@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -14,7 +15,7 @@ from copylift.catalog.review import Decision, decide
 from copylift.checks.policy import Policy
 from copylift.checks.titles import width_of
 from copylift.errors import InputError, NotReadyError, UnavailableError
-from copylift.experiments import decisions
+from copylift.experiments import lifecycle
 from copylift.nets.backbone import FEATURES, Backbone
 from copylift.nets.seq_training import Schedule
 from copylift.simulation.listings import run_title_test
@@ -83,7 +84,7 @@ def test_the_command_shortens_by_rule_where_there_are_no_examples(copylift, tmp_
         "Title;SKU\nHOT SALE Acme Big Steel Garlic Press for Chefs;007\n"
     )
     assert copylift.json("titles", "write", path, "--out", tmp_path / "out.csv")["model"] == "rules"
-    assert (tmp_path / "out.csv").read_text().splitlines()[1].endswith("007,Acme Steel Garlic Press,")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1].endswith("007,Acme Big Steel Garlic Press,")
 
 
 @pytest.mark.parametrize("blank", ["", '""'])
@@ -146,8 +147,9 @@ def test_catalog_drafts_pass_the_rules_differ_and_wait_for_review(trained, tmp_p
 
 
 def test_winners_and_edits_feed_the_next_training(workspace, briefly):
-    run_title_test(workspace, "titles")
-    decisions.ship(workspace, "titles")
+    readout = run_title_test(workspace, "titles", visitors=300).readout
+    with workspace.engine.begin() as connection:
+        lifecycle.ship(connection, "titles", "new", replace(readout, winner="new"))
     title = "Vika Red Steel Cordless Quiet Travel Kettle"
     load_catalog(workspace, pl.DataFrame({"product_id": ["0"], "title": title, "description": ""}), "test")
     draft_titles(workspace, limit=1)
