@@ -29,7 +29,13 @@ FOR_ADMINS = {
 }
 OPEN_TO_VIEWERS = {
     *("experiments.find_tests", "loop.ships_automatically", "pictures.photograph", "pictures.stored"),
-    *("planning.ask_traffic", "products.ask_scores", "products.check_text", "products.search"),
+    *(
+        "planning.ask_traffic",
+        "planning.sized",
+        "products.ask_scores",
+        "products.check_text",
+        "products.search",
+    ),
     *(
         "uploads.exported_file",
         "uploads.recognise",
