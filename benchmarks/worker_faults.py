@@ -87,14 +87,16 @@ class Killer:
 
     def is_idle(self):
         rig = self.rig
-        if rig.rows(BLOCKED):
-            if (step := rig.read(read_standing, rig.clock()).step) not in self.killed:
+        is_blocked = rig.rows(BLOCKED)
+        step = rig.read(read_standing, rig.clock()).step or "the first training"
+        if is_blocked:
+            if step not in self.killed:
                 self.kill(step)
             self.gate.rollback()
             self.close_gate()  # it queues behind the step that was waiting, so just that one passes
         for job in rig.read(read_jobs, "running"):
             is_tuning = job.task and "tun" in job.task.lower() and job.total and job.done > job.total / 2
-            if is_tuning and (where := f"fine-tuning {read_status(rig.workspace).round}") not in self.killed:
+            if is_tuning and (where := f"fine-tuning in {step}") not in self.killed:
                 self.kill(where)
             is_spared = job.attempts > 1 or self.killed.count(job.kind) >= 2 or self.chance.random() > 0.05
             if job.kind in ("pull_file", "refresh", "watch") and not is_spared:
@@ -131,7 +133,7 @@ def under_kills(home):
             action for (action,) in rig.rows("SELECT action FROM experiment_log WHERE action = 'ship'")
         ]
         return {
-            f"killed {len(killer.killed)} times, in every step": {*STEPS, "fine-tuning 1"}
+            f"killed {len(killer.killed)} times, in every step": {*STEPS, "fine-tuning in tune"}
             <= set(killer.killed),
             f"each step is recorded once, and the round was {outcome}": steps == list(STEPS),
             f"models, each trained once: {models}": len(models) == len(set(models)),

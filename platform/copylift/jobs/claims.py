@@ -83,7 +83,7 @@ def claim(connection: sa.Connection, kinds: Collection[str], now: datetime) -> J
         first = sa.select(sa.func.min(jobs.c.job_id)).filter_by(kind=kind).where(_due(now))
         taken = jobs.update().where(jobs.c.job_id == first.scalar_subquery(), PENDING)
         taken = taken.values(
-            state="running", attempts=jobs.c.attempts + 1, retry_at=None, started_at=sa.func.now()
+            state="running", attempts=jobs.c.attempts + 1, retry_at=None, task=None, started_at=sa.func.now()
         )
         if row := connection.execute(taken.returning(*COLUMNS)).first():
             return Job(*row)
