@@ -48,6 +48,7 @@ def local_nodes(count, store_megabytes=200):
         # Without this file Ray asks the clouds' metadata services where it runs, even with statistics off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         own = {"HOME": folder, "RAY_TMPDIR": folder, "HF_HOME": folder, "HF_HUB_OFFLINE": "1"}
+        own["RAY_worker_niceness"] = "0"  # or its workers would starve beside other work
         inherited = {
             key: value for key, value in os.environ.items() if not key.startswith(("COPYLIFT", "HF"))
         }

@@ -44,7 +44,7 @@ def on_ray(nodes):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
-def test_parts_come_back_in_order_though_a_worker_is_killed(on_ray, workspace, nodes, tmp_path):
+def test_parts_come_back_in_order_though_a_worker_is_killed(on_ray, workspace, nodes, tmp_path, capsys):
     def work(numbers):
         if numbers[0] == 4 and not killed.exists():
             killed.touch()
@@ -58,6 +58,7 @@ def test_parts_come_back_in_order_though_a_worker_is_killed(on_ray, workspace, n
     assert killed.exists()
     with pytest.raises(InputError, match="Not below zero"):
         spread.map(work, [1, -1], 1)
+    assert capsys.readouterr().out == ""
     sockets = []
     for child in nodes.process.children(recursive=True):
         with suppress(psutil.NoSuchProcess):

@@ -42,6 +42,8 @@ class RayCluster:
                 host, _, port = self._address.rpartition(":")
                 # Ray itself would go on trying for minutes.
                 socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+                # Ray has no option for this, and would tell of a dead worker amid a command's JSON.
+                ray._private.worker._worker_logs_enabled = False
                 ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False)
 
     def workers(self, gpu: bool) -> int:
