@@ -125,7 +125,7 @@ def test_the_holdout_keeps_the_shops_title_until_it_is_exported(shop, tmp_path):
 
 @pytest.mark.parametrize("no_effect", [False, True])
 def test_a_simulated_test_runs_from_impressions_to_a_verdict(workspace, no_effect):
-    trial = run_title_test(workspace, "titles", 2000 if no_effect else 8000, no_effect=no_effect)
+    trial = run_title_test(workspace, "titles", 2000 if no_effect else 20_000, no_effect=no_effect)
     result = trial.readout.results[0]
     assert (result.metric, trial.readout.health) == ("sales_per_visitor", [])
     assert result.lift_interval[0] < trial.true_lift < result.lift_interval[1]
