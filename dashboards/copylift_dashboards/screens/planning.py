@@ -172,8 +172,9 @@ def _questions(form: Form, name: str) -> None:
 def _outlook(desk: Desk, form: Form) -> None:
     plan = form.plan()
     if not progress.finished(traffic := form.traffic(desk, plan)):
-        if not traffic.pending:
-            st.button("Try again", on_click=form.traffic, args=(desk, plan, True))
+        if not traffic.pending and st.button("Try again"):
+            form.traffic(desk, plan, again=True)
+            st.rerun()
         return
     if (power := planning.sized(desk, plan, traffic)) is None:
         more = (
