@@ -71,3 +71,13 @@ def test_aa_splits_pass_on_a_sound_metric_and_fail_on_a_wild_one():
     wild = replay_splits(PLAN.changed(weights=[0.99, 0.01], method="fixed"), history_of(whales), splits=100)
     assert not wild.passed
     assert "too many" in wild.sentence
+
+
+def test_a_running_holdout_takes_its_share_from_a_test_of_copy(shop):
+    shop.stock({"p1": "hats"}, new=["p1"])
+    shop.send(traffic(ids(8000), 0.1, days=8))
+    plan = Plan(key="copy", arms=["a", {"name": "b", "copy_set": "new"}], window_days=1)
+    alone = size(plan, recent_history(shop.workspace, plan))
+    shop.start(holdout=True, coverage=0.4)
+    beside = size(plan, recent_history(shop.workspace, plan))
+    assert beside.visitors == pytest.approx(0.6 * alone.visitors, abs=1)

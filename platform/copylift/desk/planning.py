@@ -15,6 +15,7 @@ from copylift.desk.products import own_copy
 from copylift.desk.session import Desk
 from copylift.errors import InputError
 from copylift.experiments import lifecycle, registry
+from copylift.experiments.history import share_left
 from copylift.experiments.plan import Plan
 from copylift.experiments.power import Demand, Power, size_for
 from copylift.experiments.proposing import propose_test, untested
@@ -135,10 +136,7 @@ def sized(desk: Desk, plan: Plan, traffic: Job) -> Power | None:
     if not traffic.result:
         return None
     with desk.workspace.engine.connect() as connection:
-        running = registry.find(connection, "running") if plan.tests_copy else []
-    # The holdout's visitors enter no test of copy.
-    left = 1 - sum(other.plan.coverage for other in running if other.plan.holdout)
-    return size_for(plan.changed(coverage=plan.coverage * left), Demand(**traffic.result))
+        return size_for(plan, Demand(**traffic.result), share_left=share_left(connection, plan))
 
 
 def create(desk: Desk, plan: Plan, *, gather: bool, start: bool, at: datetime | None = None) -> None:

@@ -13,6 +13,7 @@ from copylift.errors import NotReadyError
 from copylift.events import activity
 from copylift.events.rollups import refreshed
 from copylift.events.shop import read_shop
+from copylift.experiments import registry
 from copylift.experiments.assignment import matches
 from copylift.experiments.plan import Plan
 from copylift.experiments.reading import Condition, read_activity
@@ -38,6 +39,7 @@ class History:
     days: int
     window_days: int
     """The plan's window or, where the history is too short for that, half of the history."""
+    share_left: float = 1
 
     @property
     def daily(self) -> NDArray[np.int64]:
@@ -97,4 +99,11 @@ def read_history(connection: sa.Connection, plan: Plan, until: datetime) -> Hist
         rows if plan.cuped else rows[:, :2],
         days,
         window.days,
+        share_left(connection, plan),
     )
+
+
+def share_left(connection: sa.Connection, plan: Plan) -> float:
+    """Of all visitors, those who may enter: a running holdout's enter no test of copy."""
+    running = registry.find(connection, "running") if plan.tests_copy else []
+    return 1 - sum(other.plan.coverage for other in running if other.plan.holdout)

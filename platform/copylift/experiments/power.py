@@ -57,7 +57,7 @@ class Demand:
 
 def size(plan: Plan, history: History, power: float = POWER) -> Power:
     """For the plan's visitors, or else its smallest lift, or else four weeks of traffic."""
-    return size_for(plan, measure_demand(plan, history), power)
+    return size_for(plan, measure_demand(plan, history), power, history.share_left)
 
 
 def measure_demand(plan: Plan, history: History) -> Demand:
@@ -72,15 +72,16 @@ def measure_demand(plan: Plan, history: History) -> Demand:
     return Demand(float(same.control[0]), spread, history.daily.tolist(), history.days, history.window_days)
 
 
-def size_for(plan: Plan, history: Demand, power: float = POWER) -> Power:
+def size_for(plan: Plan, history: Demand, power: float = POWER, share_left: float = 1) -> Power:
     if not 0.5 <= power <= 0.99:
         raise InputError(f"The power is {power:g}. Give a chance between 0.5 and 0.99, such as 0.8.")
     score = needed_score(plan.method or "spending", plan.alpha, power, len(plan.arms) - 1)
     for_unit_lift = float(score**2 * history.spread * (1 / plan.shares[0] + 1 / min(plan.shares[1:])))
 
     # Many of the first days' visitors are regulars, who enter once. The last days show the lasting pace.
-    entered = np.cumsum(history.daily) * plan.reach
-    pace = float(np.mean(history.daily[max(history.days // 2, history.days - PACE_DAYS) :]) * plan.reach)
+    reach = plan.reach * share_left
+    entered = np.cumsum(history.daily) * reach
+    pace = float(np.mean(history.daily[max(history.days // 2, history.days - PACE_DAYS) :]) * reach)
 
     def visitors_in(days: int) -> int:
         return max(int(entered[min(days, history.days) - 1] + pace * max(days - history.days, 0)), 1)
