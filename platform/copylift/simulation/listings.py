@@ -132,7 +132,7 @@ class TitleTrial:
 def run_title_test(
     workspace: Workspace,
     key: str = "short-titles",
-    visitors: int = 8000,
+    visitors: int = 20_000,
     seed: int = 0,
     *,
     no_effect: bool = False,
