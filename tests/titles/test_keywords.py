@@ -10,7 +10,7 @@ from copylift.checks.facts import Facts
 from copylift.errors import InputError, NotReadyError
 from copylift.nets.seq_training import Schedule
 from copylift.nets.seq_vocabulary import Source
-from copylift.nets.t5_quoting import Quoter, _render
+from copylift.nets.t5_quoting import Quoter, _completed, _render
 from copylift.writing.keywords import training
 from copylift.writing.keywords.drafts import draft_from_attributes, draft_from_file
 from copylift.writing.keywords.file import write_file
@@ -118,6 +118,19 @@ def test_t5_quotes_what_it_cannot_spell(tiny_t5):
         assert example.target.isascii()
         assert _render(example.target, quoted, is_prose=bool(source.keywords)) == text
     assert quoter.example(Source("steel kettle"), "½ kettle") is None
+
+
+def test_t5_goes_on_until_it_has_used_the_keywords():
+    class Decoder:
+        def go_on(self, prompts, beginnings):
+            return [
+                f"{text} with <2>. More." if text.endswith("<1>") else f"{text} and <0>."
+                for text in beginnings
+            ]
+
+    prompts = [("", ["kettle", "lid", "knob", "red"]), ("", ["mug"])]
+    found = [["A thing.", "A <0>."], ["A <0>."]]
+    assert _completed(Decoder(), prompts, found) == ["A <0>. <1> with <2>. <3>.", "A <0>."]
 
 
 def test_t5_is_the_default_for_keywords_where_it_can_spell(server, tiny_t5, tmp_path, monkeypatch):

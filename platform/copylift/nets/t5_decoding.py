@@ -51,15 +51,20 @@ class Decoder:
         """The `beam` likeliest texts for each prompt, best first."""
         return self._decode(prompts, beam, {"beam_size": beam})
 
-    def _decode(self, prompts: Sequence[str], count: int, options: Mapping[str, float]) -> list[list[str]]:
+    def go_on(self, prompts: Sequence[str], beginnings: Sequence[str]) -> list[str]:
+        """The likeliest text for each prompt that has the given beginning."""
+        prefixes = [self.alphabet.split(beginning, MOST_TOKENS)[:-1] for beginning in beginnings]
+        options = {"beam_size": 1, "target_prefix": prefixes, "use_vmap": False}  # it fails with a shortlist
+        return [texts[0] for texts in self._decode(prompts, 1, options)]
+
+    def _decode(self, prompts: Sequence[str], count: int, options: Mapping[str, object]) -> list[list[str]]:
         results = self._translator.translate_batch(
             [self.alphabet.split(prompt) for prompt in prompts],
             max_batch_size=max(1, self._batch // count),
             batch_type="tokens",
             max_decoding_length=MOST_TOKENS,
             num_hypotheses=count,
-            use_vmap=True,
-            **options,
+            **{"use_vmap": True, **options},
         )
         return [[self.alphabet.join(tokens) for tokens in result.hypotheses] for result in results]
 

@@ -11,6 +11,8 @@ from copylift.nets.t5_alphabet import SLOT, SLOTS, Alphabet
 from copylift.nets.t5_decoding import Decoder, Decoders
 from copylift.nets.t5_examples import Example
 
+MOST_ADDED = 3
+"""Sentences, for keywords that a text left out."""
 _SPECIAL = re.compile(r"<(?:unk|pad|/s|extra_id_\d+)>")
 _BETWEEN_CHINESE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff\uff00-\uffef])")
 
@@ -56,10 +58,35 @@ class T5Writer:
     def _write(self, decoder: Decoder, sources: Sequence[Source], beam: int) -> list[list[str]]:
         prompts = [self._quoter.prompt(source) for source in sources]
         found = decoder.search([prompt for prompt, _ in prompts], beam)
+        if any(source.keywords for source in sources):
+            for targets, whole in zip(found, _completed(decoder, prompts, found), strict=True):
+                targets += [] if whole in targets else [whole]
         return [
             [_render(target, quoted, is_prose=bool(source.keywords)) for target in targets]
             for source, (_, quoted), targets in zip(sources, prompts, found, strict=True)
         ]
+
+
+def _completed(
+    decoder: Decoder, prompts: Sequence[tuple[str, list[str]]], found: list[list[str]]
+) -> list[str]:
+    """Each prompt's fullest text, where T5 is made to open a further sentence with each keyword left out."""
+    texts = [max(targets, key=lambda target: len(_slots(target))) for targets in found]
+    for _ in range(MOST_ADDED):
+        unused = (
+            set(range(len(quoted))) - _slots(text) for (_, quoted), text in zip(prompts, texts, strict=True)
+        )
+        openings = {at: f"{texts[at]} <{min(slots)}>" for at, slots in enumerate(unused) if slots}
+        written = decoder.go_on([prompts[at][0] for at in openings], list(openings.values()))
+        for (at, opening), text in zip(openings.items(), written, strict=True):
+            rest, stop, _ = text.removeprefix(opening).partition(".")
+            is_new = stop and text.startswith(opening) and _slots(rest).isdisjoint(_slots(opening))
+            texts[at] = f"{opening}{rest if is_new else ''}."
+    return texts
+
+
+def _slots(target: str) -> set[int]:
+    return set(map(int, SLOT.findall(target)))
 
 
 def _render(target: str, quoted: Sequence[str], *, is_prose: bool) -> str:
