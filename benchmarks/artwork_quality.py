@@ -29,7 +29,7 @@ from copylift.settings import Settings
 from copylift.store.models import read_models
 from copylift.store.workspace import open_workspace
 
-RUNS = ["32:2:1500", "32:1:1500", "64:2:6000"]
+RUNS = ["32:2:1500", "32:1:1500"]
 LABELS = ("subCategory", "baseColour")
 TITLES_A_GROUP = 15
 PROMPTS = [

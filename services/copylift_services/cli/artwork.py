@@ -25,8 +25,8 @@ ModelOption = Annotated[int | None, typer.Option(min=1, max=2**31 - 1, help="Ins
 @artwork.command()
 def train(
     file: ExamplesArgument = None,
-    size: Annotated[int, typer.Option(help="Pixels a side: 32, 64 or, with a GPU, 128 or 256.")] = 64,
-    steps: Annotated[int, typer.Option(min=0, help="Batches of 32 images to learn from.")] = 6000,
+    size: Annotated[int, typer.Option(help="Pixels a side: 32, 64 or, with a GPU, 128 or 256.")] = 32,
+    steps: Annotated[int, typer.Option(min=0, help="Batches of 32 images to learn from.")] = 1500,
     version: Annotated[int, typer.Option(min=1, max=2, help="1 is SF-GAN, 2 is SF-GAN-V2.")] = 2,
     width: Annotated[int | None, typer.Option(min=4, max=128, help="Channels at full size.")] = None,
     seed: SeedOption = None,
