@@ -309,7 +309,12 @@ class Settings(BaseSettings):
 
     def apart(self, folder: str, **changes: Any) -> Self:
         """For a made-up shop in a folder of this workspace, which shares no storage with the real one."""
-        own = {"home": self.home / folder, "database_url": None, "model_store": None, "ray_address": None}
+        own: dict[str, Any] = {
+            "home": self.home / folder,
+            "database_url": None,
+            "model_store": None,
+            "ray_address": None,
+        }
         own |= {"notify_urls": [], "source_folder": None, "source_query": None, "schedule_backup": "off"}
         return self.model_copy(update=own | {"backup_before_upgrade": False} | changes)
 

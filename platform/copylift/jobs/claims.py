@@ -102,4 +102,4 @@ def note(connection: sa.Connection, job: Job, **values: Any) -> bool:
 
 
 def is_running(connection: sa.Connection, job: Job) -> bool:
-    return connection.scalar(sa.select(jobs.c.state).filter_by(job_id=job.job_id)) == "running"
+    return bool(connection.scalar(sa.select(jobs.c.state == "running").where(jobs.c.job_id == job.job_id)))

@@ -86,8 +86,8 @@ def sudden_change(views: Counts, orders: Counts, grace_days: int) -> str | None:
 def usual_day(connection: sa.Connection) -> tuple[float, float]:
     """Views and orders, in the mean over recent days."""
     means = (sa.func.coalesce(sa.func.avg(column), 0) for column in daily_traffic.c["views", "orders"])
-    views, orders = connection.execute(sa.select(*means)).one()
-    return float(views), float(orders)
+    views, orders = map(float, connection.execute(sa.select(*means)).one())
+    return views, orders
 
 
 def _count_days(connection: sa.Connection, last: date, now: datetime) -> None:
@@ -102,9 +102,9 @@ def _count_days(connection: sa.Connection, last: date, now: datetime) -> None:
     for day, total in imports.items():
         if (before := known.get(day)) and before.imports == total:
             continue
-        seen = connection.scalar(sa.select(sa.func.count()).where(_within(views, day)))
+        seen = connection.execute(sa.select(sa.func.count()).where(_within(views, day))).scalar_one()
         sold = sa.select(sa.func.count(lines.c.order_id.distinct())).where(_within(lines, day))
-        counted = {"views": seen, "orders": connection.scalar(sold), "imports": total}
+        counted: dict[str, object] = {"views": seen, "orders": connection.scalar(sold), "imports": total}
         if seen > (before.views if before else 0):
             counted["grew_at"] = now
         entry = insert(daily_traffic).values(day=day, **counted)

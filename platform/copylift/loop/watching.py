@@ -10,7 +10,7 @@ from copylift.events.rollups import refreshed
 from copylift.experiments import lifecycle, registry
 from copylift.experiments.readout import read_out_within
 from copylift.experiments.registry import Experiment
-from copylift.experiments.report import Readout
+from copylift.experiments.report import Readout, Verdict
 from copylift.jobs.notices import tell
 from copylift.loop.pauses import begin_pause
 from copylift.loop.pulse import check_pulse
@@ -23,7 +23,7 @@ from copylift.store.workspace import Workspace
 
 @dataclass(frozen=True)
 class Watched:
-    verdicts: dict[str, str]
+    verdicts: dict[str, Verdict]
     data_faults: list[str]
 
 

@@ -86,7 +86,8 @@ def _prepare(connection: Any) -> None:
     with connection, connection.cursor() as cursor:
         # A schema of its own lets copylift share a database with a shop's `products` and `events`.
         cursor.execute(
-            f"SET search_path = {SCHEMA}; SET timezone = 'UTC'; SET datestyle = 'ISO'; SET work_mem = '128MB';"
+            f"SET search_path = {SCHEMA}; SET timezone = 'UTC'; SET datestyle = 'ISO';"
+            " SET work_mem = '128MB';"
             # The server too must notice a vanished host, or that host's locks would outlive it by hours.
             " SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6"
         )
