@@ -133,7 +133,7 @@ def under_kills(home):
             action for (action,) in rig.rows("SELECT action FROM experiment_log WHERE action = 'ship'")
         ]
         return {
-            f"killed {len(killer.killed)} times, in every step": {*STEPS, "fine-tuning in tune"}
+            f"killed {len(killer.killed)} times, in every step": {*STEPS, "fine-tuning in the first training"}
             <= set(killer.killed),
             f"each step is recorded once, and the round was {outcome}": steps == list(STEPS),
             f"models, each trained once: {models}": len(models) == len(set(models)),

@@ -6,14 +6,15 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from copylift.catalog.copy import add_versions, make_live, read_copy
+from copylift.catalog.copy import add_versions, create_copy_set, make_live, read_copy
 from copylift.catalog.importing import load_catalog
 from copylift.catalog.review import Decision, decide
 from copylift.events.loading import load_events
-from copylift.experiments import registry
+from copylift.experiments import lifecycle, registry
 from copylift.loop import challenging, control, deciding, exploring, learning
 from copylift.loop.exploration_report import report_exploration
 from copylift.loop.history import read_rounds
+from copylift.loop.restoring import restore_copy_set
 from copylift.loop.round import Round
 from copylift.serving.storefront import Storefront
 from copylift.simulation.catalog import generate_catalog
@@ -91,6 +92,20 @@ def test_late_views_of_the_last_exploration_do_not_end_this_one(stocked):
     exploring.explore(second)
     load_events(stocked, [late], "late")
     assert exploring.gather(second).reason.startswith("Exploration has 0 of")
+
+
+def test_only_views_that_lack_their_probability_are_complained_of(stocked):
+    this, drafts = begin(stocked, explore_views_per_text=10_000)
+    with stocked.engine.begin() as connection:
+        create_copy_set(connection, "earlier", drafts.filter(text="new"))
+        key = restore_copy_set(connection, "earlier")
+    load_events(stocked, [trade(stocked, range(1))], "while it was live")
+    with stocked.engine.begin() as connection:
+        lifecycle.rollback(connection, key)
+    exploring.explore(this)
+    assert "probability" not in exploring.gather(this).reason
+    load_events(stocked, [trade(stocked, range(1, 2)).drop("probability")], "badly logged")
+    assert "probability" in exploring.gather(this).reason
 
 
 def test_a_round_ends_when_all_its_drafts_are_withdrawn(stocked):

@@ -25,7 +25,10 @@ from copylift.serving.exploration import (
     start_exploration,
 )
 from copylift.stats.allocation import by_thompson, evenly
+from copylift.store.bulk import read_frame
 from copylift.store.models import Model, find_model
+from copylift.store.schema.catalog import live_copy
+from copylift.store.schema.experiments import shipped_copy
 
 MOST_VIEWS = 2_000_000
 """The model pools products, so a large catalog does not need every text seen."""
@@ -80,7 +83,7 @@ def gather(this: Round) -> Wait | None:
                 earnings=asdict(earnings) if earnings else None,
             )
             return None
-        running, live = Exploration.load(connection), read_copy(connection)
+        running, live = Exploration.load(connection), _ever_live(connection)
         until = _expected_end(connection, this, gathered)
     period = timedelta(days=this.workspace.settings.explore_period_days)
     if running and sales >= FEWEST_SALES and this.now >= running.period_started_at + period:
@@ -150,6 +153,11 @@ def _allot(this: Round, candidates: pl.DataFrame, model: Model | None, period: i
     this.workspace.progress("Sharing out the traffic", 0, None)
     estimates = Estimates(this.workspace, model).of(candidates)
     return by_thompson(estimates.join(candidates["copy_id", "is_live"], on="copy_id"), this.seed + period)
+
+
+def _ever_live(connection: sa.Connection) -> pl.DataFrame:
+    """A writer may come upon a text that an earlier round shipped, whose views were rightly not explored."""
+    return read_frame(connection, sa.select(live_copy.c.copy_id).union(sa.select(shipped_copy.c.copy_id)))
 
 
 def _unlogged(totals: pl.DataFrame, slots: pl.DataFrame, live: pl.DataFrame) -> str:
