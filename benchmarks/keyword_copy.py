@@ -1,4 +1,4 @@
-"""Keyword copy for held-out products: the default writer, Cross-GRU and a plain attention GRU.
+"""Keyword copy for held-out products: Cross-GRU beside T5 and an attention GRU.
 
 python -m benchmarks.keyword_copy DATA_FOLDER myntra|advertisegen [--home FOLDER] [t5 cross-gru attention-gru]
 """

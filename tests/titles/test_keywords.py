@@ -133,14 +133,14 @@ def test_t5_goes_on_until_it_has_used_the_keywords():
     assert _completed(Decoder(), prompts, found) == ["A <0>. <1> with <2>. <3>.", "A <0>."]
 
 
-def test_t5_is_the_default_for_keywords_where_it_can_spell(server, tiny_t5, tmp_path, monkeypatch):
+def test_t5_learns_what_it_can_spell_and_cross_gru_is_the_default(server, tiny_t5, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "schedule_for", lambda *_: Schedule(1, 0))
     english = save([("A steel kettle with a glass lid.",)], tmp_path / "en.csv", "text")
     chinese = save([("白色,外套", "白色的外套。")], tmp_path / "zh.csv", "keywords", "text")
     with server.workspace(tmp_path / "home", writer_model=str(tiny_t5)) as workspace:
         with pytest.raises(NotReadyError, match="keywords train"):
             KeywordWriter(workspace)
-        assert train_keywords(workspace, english).report["model"] == "t5"
+        assert train_keywords(workspace, english, "t5").report["model"] == "t5"
         assert "<" not in KeywordWriter(workspace).write_one("½ cup, 红色").text
         with pytest.raises(InputError, match="cannot spell"):
             train_keywords(workspace, chinese, "t5")

@@ -111,7 +111,7 @@ def hold_out(texts: Sequence[str], sources: Sequence[str], seed: int) -> tuple[l
     return [at for at in range(len(texts)) if is_feedback[at]] * FEEDBACK_WEIGHT + others, sorted(unseen)
 
 
-def t5_can_learn(workspace: Workspace, pairs: Sequence[tuple[Source, str]]) -> bool:
+def _t5_can_learn(workspace: Workspace, pairs: Sequence[tuple[Source, str]]) -> bool:
     """Whether it can write most of the texts, and read more than slots."""
     quoter, some = Quoter(fetch(base_model(workspace.settings))), pairs[:: 1 + len(pairs) // 200]
     readable = [
@@ -123,7 +123,7 @@ def t5_can_learn(workspace: Workspace, pairs: Sequence[tuple[Source, str]]) -> b
 def tune_t5(workspace: Workspace, pairs: Sequence[tuple[Source, str]], most: int, folder: Path) -> int:
     """On the first `most` pairs, and several times over where there are fewer. It returns the steps taken."""
     settings = workspace.settings
-    if not t5_can_learn(workspace, pairs):
+    if not _t5_can_learn(workspace, pairs):
         raise InputError(
             f"{base_model(settings)} cannot spell most of these texts. Choose the other --model, or set "
             f"COPYLIFT_WRITER_MODEL={MULTILINGUAL_MODEL}."

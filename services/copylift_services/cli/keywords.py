@@ -28,7 +28,7 @@ class Name(StrEnum):
 @keywords.command()
 def train(
     file: Annotated[Path | None, typer.Argument(help="text; keywords.")] = None,
-    model: Annotated[Name | None, typer.Option(help="Without it, T5 where it can spell the texts.")] = None,
+    model: Annotated[Name, typer.Option(help="Cross-GRU measures better.")] = Name.cross_gru,
     column_map: MapOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,7 +37,7 @@ def train(
     from copylift.writing.keywords.training import train_keywords
 
     with workspace() as opened:
-        trained = train_keywords(opened, file, model and model.value, column_map=parse_column_map(column_map))
+        trained = train_keywords(opened, file, model.value, column_map=parse_column_map(column_map))
     report = trained.report
     lines = training_lines(report)
     if scores := report["scores"]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from copylift.nets.seq_vocabulary import Source
 from copylift.store.models import Model, drafting
 from copylift.store.workspace import Workspace
-from copylift.writing.choosing import hold_out, keep_writer, t5_can_learn, tune_t5
+from copylift.writing.choosing import hold_out, keep_writer, tune_t5
 from copylift.writing.keywords.examples import Lesson, from_catalog, from_file, of_the_file
 from copylift.writing.keywords.writer import Search, load_search, write_texts
 from copylift.writing.metrics import bleu, share_used
@@ -17,6 +17,7 @@ from copylift.writing.metrics import bleu, share_used
 if TYPE_CHECKING:
     from copylift.nets.seq_training import Schedule
 
+DEFAULT = "cross-gru"
 MOST_T5_EXAMPLES = 4800
 MOST_STEPS, BATCH = 4000, 32
 MOST_SCORED = 200
@@ -25,16 +26,15 @@ MOST_SCORED = 200
 def train_keywords(
     workspace: Workspace,
     path: Path | None = None,
-    name: str | None = None,
+    name: str = DEFAULT,
     *,
     column_map: Mapping[str, str] | None = None,
 ) -> Model:
-    """From a file's texts or else the catalog's. Without a name, T5 where it can spell them."""
+    """From a file's texts or else the catalog's."""
     lessons, left_out = from_file(workspace, path, column_map) if path else (from_catalog(workspace), {})
     learnt, held = hold_out([x.text for x in lessons], [x.source for x in lessons], workspace.settings.seed)
     pairs = [(Source(keywords=lessons[at].keywords), lessons[at].text) for at in learnt]
     tests = [lessons[at] for at in held[:: 1 + len(held) // MOST_SCORED]]
-    name = name or ("t5" if t5_can_learn(workspace, pairs) else "cross-gru")
     report: dict[str, Any] = {"model": name, **left_out, "held_out": len(tests)}
     with drafting(workspace) as folder:
         if name == "t5":
