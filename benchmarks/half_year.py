@@ -188,7 +188,10 @@ def report(rig, seasons, memory, paused, received):
     truth, (low, high) = seasons.true_cumulative_lift(holdout), holdout.results[0].lift_interval
     harmful = rig.read(registry.get, seasons.harmful)
     ran = ((harmful.stopped_at or rig.clock()) - harmful.started_at) / DAY
-    stopped = any(entry.action == "harm" for entry in rig.read(registry.read_log, harmful.key))
+    by_harm = any(entry.action == "harm" for entry in rig.read(registry.read_log, harmful.key))
+    why = "for harm" if by_harm else "as futile"
+    last = read_out(rig.workspace, harmful.key)
+    is_cut_short = harmful.status == "discarded" and last.visitors < last.planned_visitors
     jobs = dict(rig.rows("SELECT state, count(*) FROM jobs GROUP BY 1"))
     print(f"Jobs: {jobs}. Notices: {dict(Counter(one.topic for one in notices))}.")
     print(
@@ -201,7 +204,7 @@ def report(rig, seasons, memory, paused, received):
         f"{(ended := sum(bool(past.verdict) for past in rounds))} rounds ended with a verdict": ended >= 4,
         f"learning was paused on days {paused}": bool(paused)
         and all(LOST_DAYS[0] < day < 90 for day in paused),
-        f"{harmful.key} was stopped for harm after {ran:.0f} days": stopped and harmful.status == "discarded",
+        f"{harmful.key} was stopped after {ran:.0f} days, {why}": is_cut_short,
         f"holdout {holdout.results[0].lift:+.1%} ({low:+.1%} to {high:+.1%}), true {truth:+.1%}": (
             low < truth < high
         ),

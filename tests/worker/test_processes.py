@@ -5,8 +5,12 @@ import json
 import psutil
 
 from benchmarks.worker_rig import megabytes, wait_for
+from copylift.experiments import registry
 from copylift.jobs.claims import count_workers
+from copylift.jobs.notices import read_notices
 from copylift.jobs.queue import cancel, enqueue, read_job, read_jobs
+from copylift.simulation.shop import OPENING
+from tests.experiments.conftest import Shop, day, event, traffic
 from tests.worker.conftest import configure, marks
 
 TOYS = {"command": ("-m", "tests.worker.toys")}
@@ -29,8 +33,14 @@ def test_a_job_outlives_a_kill_an_outage_and_a_stop_and_never_runs_twice_at_once
     began(rig, 1)
     second = rig.start_worker(**TOYS)
 
-    rig.set_clock(1)  # a look is taken while training goes on
+    shop = Shop(rig.workspace)  # its harm is found while training goes on
+    shop.start(visitors=50_000, guardrails=["conversion"])
+    shop.send(traffic(shop.assigned(4000), {"a": 0.2, "b": 0.1}), event("view", "passer-by", 2.01))
+    rig.set_clock((day(3) - OPENING).days)
     wait_for(lambda: rig.read(read_jobs, "done", kind="watch"), 120)
+    assert shop.do(registry.get, "t").status == "stopped"
+    assert [notice.topic for notice in rig.read(read_notices)] == ["harm"]
+    wait_for(lambda: rig.read(read_jobs, "done", kind="notify"), 120)
     assert len(rig.read(read_jobs, kind="watch")) == 1
     assert (len(marks(rig)), rig.read(read_job, job.job_id).task) == (1, "Hanging")
 
