@@ -34,7 +34,7 @@ class Writing(StrEnum):
 @titles.command()
 def train(
     file: Annotated[Path | None, typer.Argument(help="long_title, short_title; tags, image, class.")] = None,
-    model: Annotated[Trained, typer.Option(help="MM-GAN measures better, and is quicker.")] = Trained.mm_gan,
+    model: Annotated[Trained, typer.Option(help="MM-GAN measures better.")] = Trained.mm_gan,
     images: Annotated[bool, typer.Option("--images", help="Read the catalog's photographs too.")] = False,
     column_map: MapOption = None,
     as_json: JsonOption = False,
