@@ -91,6 +91,7 @@ def test_a_stopped_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch, ve
     )
 
 
+@pytest.mark.slow
 def test_a_second_process_adds_its_own_batches(tmp_path, monkeypatch):
     if torch.cuda.device_count() == 1:
         pytest.skip("two processes cannot share one GPU")

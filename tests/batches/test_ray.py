@@ -93,6 +93,7 @@ def test_drafts_and_their_checks(on_ray, with_writer, monkeypatch):
         assert expected[1].withdrawn
 
 
+@pytest.mark.slow
 def test_scores_are_those_of_one_process(on_ray, workspace, tmp_path, monkeypatch):
     trained(workspace, tmp_path, TABLE)
     rows = pl.concat([TABLE.head(20), TABLE.head(20).with_columns(pl.col("text") + " and new")])

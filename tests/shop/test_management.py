@@ -19,7 +19,7 @@ from copylift.catalog.copy import add_versions, record_checks
 from copylift.events.rollups import refreshed
 from copylift.experiments.readout import read_out
 from copylift_services.api.forwarding import MOST_WAITING
-from copylift_services.example_shop.stock import TEST, stock
+from copylift_services.example_shop.stock import IMAGE_TEST, TEST, stock
 from tests.api.running import serving
 
 
@@ -56,7 +56,8 @@ def test_a_test_goes_from_plan_to_readout_to_rollback(api):
     assert call(api, "PUT", path, plan | {"coverage": 0.5})["plan"]["coverage"] == 0.5
     assert call(api, "POST", f"{path}/start")["planned_visitors"] == 500
     assert call(api, "POST", f"{path}/ramp", {"coverage": 1})["phases"][0]["coverage"] == 1
-    assert [one["key"] for one in call(api, "GET", "/v1/experiments?status=running")] == [TEST, plan["key"]]
+    running = call(api, "GET", "/v1/experiments?status=running")
+    assert [one["key"] for one in running] == [TEST, IMAGE_TEST, plan["key"]]
     exposure = {"event_id": "x", "type": "exposure", "visitor_id": "v", "experiment": plan["key"]}
     call(api, "POST", "/v1/events", exposure)
     readout = call(api, "GET", f"{path}/readout")
@@ -118,7 +119,7 @@ def test_review_decides_what_may_be_served(api):
 
     assert served() == {True, False}
     withdrawal = {"action": "reject", "state": "approved", "texts": {"product_ids": ["apron"]}}
-    assert call(api, "POST", "/v1/review/bulk", withdrawal) == {"texts": 1}
+    assert call(api, "POST", "/v1/review/bulk", withdrawal) == {"texts": 2}  # its description and its image
     api.until(lambda: served() == {False})
 
 

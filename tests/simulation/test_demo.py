@@ -67,15 +67,15 @@ def test_the_dashboard_shows_the_same_in_a_browser(demo):
                 time.sleep(0.1)
             assert [connection.laddr.ip for connection in listening] == ["127.0.0.1"]
             page = playwright.chromium.launch(executable_path=which("chromium")).new_page()
-            page.goto(f"http://127.0.0.1:{port}")
+            page.goto(f"http://127.0.0.1:{port}/loop?shop=demo")
             first = result["rounds"][0]
             for shown in (
                 f"{first['lift']:+.1%}",
-                f"{first['true_lift']:+.1%}",
+                f"true lift {first['true_lift']:+.1%}",
                 *(change["after"] for change in first["examples"]),
             ):
-                expect(page.get_by_text(shown, exact=True).first).to_be_visible(timeout=60_000)
-            expect(page.get_by_text("shoppers are simulated")).to_be_visible()
+                expect(page.get_by_text(shown).first).to_be_visible(timeout=60_000)
+            expect(page.get_by_text("This is the demo")).to_be_visible()
             expect(page.get_by_test_id("stException")).to_have_count(0)
         finally:
             server.terminate()

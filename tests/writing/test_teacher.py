@@ -164,6 +164,7 @@ def test_a_local_model_is_a_teacher(workspace, instruct_model, monkeypatch):
     ] * 3
 
 
+@pytest.mark.slow
 def test_a_real_server_is_a_teacher(workspace, instruct_model, monkeypatch):
     monkeypatch.setattr(endpoint, "MOST_REPLY_TOKENS", 5)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
