@@ -37,6 +37,7 @@ def inbox_locked(api):
         yield lambda: connection.exec_driver_sql(query).scalar()
 
 
+@pytest.mark.slow
 def test_kills_lose_no_acknowledged_event_and_count_none_twice(api):
     found = survive(api, kills=4, senders=3)
     assert found.pop("acknowledged") > 1000

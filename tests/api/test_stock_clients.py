@@ -94,6 +94,7 @@ def test_growthbook_and_segment_for_javascript(api, ours):
     assert_reported(api, "copy", ours["copy"])
 
 
+@pytest.mark.slow
 def test_openfeature(api, ours):
     headers = {"Authorization": f"Bearer {api.secret}"}
     provider = OFREPProvider(api.url, headers_factory=lambda: headers, timeout=PATIENCE)

@@ -44,6 +44,7 @@ def on_ray(nodes):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
+@pytest.mark.slow
 def test_parts_come_back_in_order_though_a_worker_is_killed(on_ray, workspace, nodes, tmp_path, capsys):
     def work(numbers):
         if numbers[0] == 4 and not killed.exists():
@@ -67,6 +68,7 @@ def test_parts_come_back_in_order_though_a_worker_is_killed(on_ray, workspace, n
     assert {own.laddr.ip.removeprefix("::ffff:") for own in sockets} <= {"127.0.0.1", "::1"}
 
 
+@pytest.mark.slow
 def test_drafts_and_their_checks(on_ray, with_writer, monkeypatch):
     for module in (writer, pages, checking, rechecking):
         monkeypatch.setattr(module, "PART", 12)

@@ -28,6 +28,7 @@ def closed_port():
         ("demo --catalog", "product_id"),
     ],
 )
+@pytest.mark.slow
 def test_a_missing_file_or_column(tmp_path, monkeypatch, command, column):
     monkeypatch.chdir(tmp_path)
     copylift = Command(Settings(home=tmp_path / "home"))
@@ -46,6 +47,7 @@ def test_an_unreachable_database(tmp_path, closed_port):
 
 
 @pytest.mark.parametrize("command", ["writer train", "loop run", "demo"])
+@pytest.mark.slow
 def test_a_model_that_cannot_be_downloaded(stocked, copylift, tmp_path, closed_port, command):
     before = copylift.json("status")
     hub = {

@@ -101,9 +101,7 @@ def test_the_form_sizes_a_test_as_it_is_filled_in_and_warns_of_a_conflict(full):
     for lift, share in ((20, 100), (40, 50)):
         tab.fill("number_input", "Smallest lift that matters, in %", float(lift))
         tab.fill("number_input", "Share of visitors, in %", share).run()
-        power = size(
-            plan.changed(smallest_lift=lift / 100, coverage=share / 100 * 0.7), history
-        )  # less the holdout
+        power = size(plan.changed(smallest_lift=lift / 100, coverage=share / 100), history)
         assert f"About {power.days} days It needs {power.visitors:,} visitors" in tab.text
     assert work_off(full) == []
     assert "already testing" in tab.click("Start the test").errors[0]

@@ -177,6 +177,7 @@ def test_the_page_needs_nothing_from_elsewhere(api):
     assert '"validatorUrl": null' in page
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500(api):
     description = api.get("/openapi.json").json()
     schema = schemathesis.openapi.from_dict(description)

@@ -81,6 +81,7 @@ def test_the_dashboard_shows_the_same_in_a_browser(demo):
             server.terminate()
 
 
+@pytest.mark.slow
 def test_bad_options_leave_the_last_demo_alone_and_good_ones_start_afresh(demo, tmp_path):
     copylift, home, *_ = demo
     models = set((home / "simulated-shop" / "models").iterdir())

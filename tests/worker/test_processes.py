@@ -3,6 +3,7 @@
 import json
 
 import psutil
+import pytest
 
 from benchmarks.worker_rig import megabytes, wait_for
 from copylift.experiments import registry
@@ -65,6 +66,7 @@ def test_a_job_outlives_a_kill_an_outage_and_a_stop_and_never_runs_twice_at_once
     assert all(json.loads(line)["level"] for line in rig.log.read_text().splitlines())
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_is_stopped_and_a_worker_keeps_to_its_lanes(rig, copylift):
     rig.start_worker("--lane", "training", **TOYS)
     other, first, second = (rig.read(enqueue, kind) for kind in ("mark", "hang", "hang"))

@@ -67,6 +67,7 @@ def test_a_killed_run_goes_on_to_the_same_weights(job, tmp_path, monkeypatch):
     assert all(resumed[name].allclose(whole[name], atol=1e-5) for name in whole)
 
 
+@pytest.mark.slow
 def test_two_processes_learn_what_one_does(job, tmp_path):
     if t5_training.torch.cuda.device_count() == 1:
         pytest.skip("two processes cannot share one GPU")
