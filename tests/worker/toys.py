@@ -2,7 +2,6 @@
 
 import errno
 import os
-import signal
 import time
 
 from copylift.errors import InputError
@@ -25,8 +24,6 @@ def hang(workspace):
 
 
 def fail(workspace, how="disk"):
-    if how == "killed":
-        os.kill(os.getpid(), signal.SIGKILL)
     if how == "secret":
         raise ValueError(f"cannot reach {workspace.settings.database_url.get_secret_value()}\nvisitor v1")
     raise InputError("Row 3 has no title.") if how == "input" else OSError(errno.ENOSPC, "No space left")
